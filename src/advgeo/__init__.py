@@ -1,0 +1,1 @@
+"""The geometry of adversarial examples: Fisher spectra, attacks and defences in PyTorch."""

@@ -1,0 +1,23 @@
+"""LeNet-5 as Naddeo et al. built it: tanh, max-pooling and 61,706 parameters."""
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+class LeNet5(nn.Module):
+    """Logits from normalised 1 × 28 × 28 digits."""
+
+    def __init__(self, classes: int = 10) -> None:
+        super().__init__()
+        self.conv1 = nn.Conv2d(1, 6, 5, padding=2)
+        self.conv2 = nn.Conv2d(6, 16, 5)
+        self.conv3 = nn.Conv2d(16, 120, 5)
+        self.fc1 = nn.Linear(120, 84)
+        self.fc2 = nn.Linear(84, classes)
+
+    def forward(self, x: Tensor) -> Tensor:
+        # tanh is increasing, so pooling first gives the same values for a quarter of the work.
+        x = F.max_pool2d(self.conv1(x), 2).tanh()
+        x = F.max_pool2d(self.conv2(x), 2).tanh()
+        x = self.conv3(x).tanh().flatten(1)
+        return self.fc2(self.fc1(x).tanh())

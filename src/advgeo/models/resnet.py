@@ -1,0 +1,41 @@
+"""A small batch-norm residual network for 32 px images (He et al. 2016, section 4.2)."""
+
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+
+
+def _conv_norm(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, size, stride, padding=size // 2, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs))
+
+
+class _Block(nn.Module):
+    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
+        super().__init__()
+        self.first = _conv_norm(inputs, outputs, 3, stride)
+        self.second = _conv_norm(outputs, outputs, 3)
+        keeps_shape = inputs == outputs and stride == 1
+        self.skip = nn.Identity() if keeps_shape else _conv_norm(inputs, outputs, 1, stride)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (self.second(self.first(x).relu_()) + self.skip(x)).relu_()
+
+
+class SmallResNet(nn.Sequential):
+    """A stem, then `depth` blocks at each of `widths`; each later width halves the image."""
+
+    def __init__(
+        self,
+        classes: int = 10,
+        widths: Sequence[int] = (16, 32, 64),
+        depth: int = 1,
+        channels: int = 3,
+    ) -> None:
+        super().__init__(_conv_norm(channels, widths[0], 3), nn.ReLU(inplace=True))
+        inputs = widths[0]
+        for stage, width in enumerate(widths):
+            for block in range(depth):
+                self.append(_Block(inputs, width, stride=2 if stage > 0 and block == 0 else 1))
+                inputs = width
+        self.extend([nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(inputs, classes)])

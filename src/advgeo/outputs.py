@@ -1,0 +1,43 @@
+"""Finding the logits in whatever a model returns."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+def logits_in(output: Any) -> Tensor:
+    """The (samples, classes) logits: the output itself, its `logits`, or its first item."""
+    if isinstance(output, Mapping):
+        if "logits" not in output and len(output) != 1:
+            raise ValueError(
+                f"The model returned a dict with the keys {list(output)}. Name the logits "
+                "'logits', or wrap the model so that it returns them alone."
+            )
+        output = output["logits"] if "logits" in output else next(iter(output.values()))
+    elif hasattr(output, "logits"):
+        output = output.logits
+    elif isinstance(output, tuple | list):
+        output = output[0]
+    if not isinstance(output, Tensor) or output.ndim != 2 or output.shape[1] < 2:
+        found = f"shape {tuple(output.shape)}" if isinstance(output, Tensor) else type(output)
+        raise ValueError(
+            f"The model must return logits of shape (samples, classes), with two classes or "
+            f"more; got {found}. For a single score z, return torch.cat([-z, z], 1) / 2."
+        )
+    return output.to(torch.promote_types(output.dtype, torch.float32))
+
+
+def check_logits(logits: Tensor) -> None:
+    """Refuse outputs whose gradients would make a model look more robust than it is."""
+    if not logits.isfinite().all():
+        raise ValueError("The model returned NaN or infinite logits on the clean inputs.")
+    # The tolerance allows for a softmax in bfloat16; logits do not sum to 1 row after row.
+    tolerance = 1e-2 if torch.equal(logits, logits.bfloat16().to(logits)) else 1e-3
+    if ((logits >= 0).all(1) & ((logits.sum(1) - 1).abs() < tolerance)).all():
+        raise ValueError(
+            "The model returns probabilities: its outputs are not negative and sum to 1. Their "
+            "gradients vanish where it is confident, so it would look robust. Remove the final "
+            "softmax, or return the logarithm, so that it gives logits."
+        )

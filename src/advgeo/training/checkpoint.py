@@ -1,0 +1,47 @@
+"""Saving a long run as it goes, so that it can be killed and restarted."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from advgeo.files import atomic_path
+
+FORMAT_VERSION = 1
+
+
+class Checkpoint:
+    """The state of `parts` (anything with a state dict) and the progress of their run.
+
+    `run` describes the run's settings: a file that another run wrote is refused, not resumed.
+    With no `path`, nothing is saved.
+    """
+
+    def __init__(self, path: Path | str | None, run: str, parts: Mapping[str, Any]) -> None:
+        self._path = None if path is None else Path(path)
+        self._run = run
+        self._parts = parts
+
+    def save(self, progress: Mapping[str, Any]) -> None:
+        """Store the parts, with `progress`: numbers, tensors, and lists or dicts of them."""
+        if self._path is None:
+            return
+        states = {name: part.state_dict() for name, part in self._parts.items()}
+        saved = {"format": FORMAT_VERSION, "run": self._run, "parts": states, "progress": progress}
+        with atomic_path(self._path) as scratch:
+            torch.save(saved, scratch)
+
+    def restore(self) -> dict[str, Any]:
+        """Load the parts and return the progress, which is empty for a new run."""
+        if self._path is None or not self._path.exists():
+            return {}
+        saved = torch.load(self._path, map_location="cpu", weights_only=True)
+        if saved.get("run") != self._run:
+            raise ValueError(
+                f"{self._path} belongs to another run: {saved.get('run')}, not {self._run}. "
+                "Name another checkpoint file, or delete this one to start afresh."
+            )
+        for name, part in self._parts.items():
+            part.load_state_dict(saved["parts"][name])
+        return saved["progress"]

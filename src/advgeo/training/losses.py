@@ -1,0 +1,47 @@
+"""Losses on clean images. A loss is called as `loss(model, x, y)` or `loss(model, x, y, w)`."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from advgeo.checks import check_amount
+from advgeo.outputs import logits_in
+
+Loss = Callable[..., Tensor]
+
+
+@dataclass(frozen=True)
+class CrossEntropy:
+    """The mean of -log p(y | x), Naddeo et al.'s Eq. 1."""
+
+    def __call__(
+        self, model: nn.Module, x: Tensor, y: Tensor, latents: Tensor | None = None
+    ) -> Tensor:
+        return F.cross_entropy(logits_in(model(x)), y)
+
+
+@dataclass(frozen=True)
+class EVS:
+    """Eigenvalue suppression, Naddeo et al.'s Eq. 17: cross-entropy + mu Σ_i 1 / p_i.
+
+    As in the authors' code, p is raised to `floor` inside the penalty, which keeps it finite.
+    It flattens the model's confidence, and is no defence against an attacker who has the model.
+    """
+
+    mu: float
+    floor: float = 1e-3
+
+    def __post_init__(self) -> None:
+        check_amount("mu", self.mu)
+        if not 0 < self.floor < 1:
+            raise ValueError(f"floor must lie between 0 and 1, not {self.floor!r}.")
+
+    def __call__(
+        self, model: nn.Module, x: Tensor, y: Tensor, latents: Tensor | None = None
+    ) -> Tensor:
+        log_p = logits_in(model(x)).log_softmax(1)
+        inverse_p = (-log_p.clamp(min=math.log(self.floor))).exp()
+        return F.nll_loss(log_p, y) + self.mu * inverse_p.sum(1).mean()

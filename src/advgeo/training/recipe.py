@@ -1,0 +1,49 @@
+"""How a classifier is optimised."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import nn
+
+from advgeo.checks import check_amount, check_choice, check_count
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """An optimiser and its schedule.
+
+    `accumulate` batches make one update, as that many GPUs would. The `cosine` schedule falls
+    from `learning_rate` towards 0 once an epoch, as in Naddeo et al.'s code.
+    """
+
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    schedule: Literal["constant", "cosine"] = "cosine"
+    optimizer: Literal["sgd", "adam"] = "sgd"
+    momentum: float = 0.9
+    weight_decay: float = 1e-4
+    accumulate: int = 1
+
+    def __post_init__(self) -> None:
+        for name in "epochs", "batch_size", "accumulate":
+            check_count(name, getattr(self, name))
+        for name in "learning_rate", "momentum", "weight_decay":
+            check_amount(name, getattr(self, name))
+        check_choice("schedule", self.schedule, ("constant", "cosine"))
+        check_choice("optimizer", self.optimizer, ("sgd", "adam"))
+
+    def rate_at(self, epoch: float) -> float:
+        """The learning rate after `epoch` epochs, which may be a fraction."""
+        if self.schedule == "constant":
+            return self.learning_rate
+        return self.learning_rate * (1 + math.cos(math.pi * math.floor(epoch) / self.epochs)) / 2
+
+    def optimizer_for(self, parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
+        rate, decay = self.learning_rate, self.weight_decay
+        if self.optimizer == "adam":
+            return torch.optim.Adam(parameters, rate, (self.momentum, 0.999), weight_decay=decay)
+        return torch.optim.SGD(parameters, rate, self.momentum, weight_decay=decay)
