@@ -14,8 +14,11 @@ Bounds = tuple[Limit, Limit] | None
 ROUNDING_NOISE = 1e-5  # as a share of the range between the bounds
 
 
-def checked_inputs(x: Any, name: str = "x") -> Tensor:
-    """A batch of finite floats, outside any autograd graph and in at least single precision."""
+def checked_inputs(x: Any, name: str = "x", first: int = 0) -> Tensor:
+    """A batch of finite floats, outside any autograd graph and in at least single precision.
+
+    `first` is the index of its first sample, for messages.
+    """
     if not isinstance(x, Tensor):
         raise TypeError(f"{name} must be a torch.Tensor, not {type(x).__name__}.")
     if not x.is_floating_point():
@@ -32,8 +35,8 @@ def checked_inputs(x: Any, name: str = "x") -> Tensor:
         )
     x = _ordinary(x).to(torch.promote_types(x.dtype, torch.float32))
     if not all(map(math.isfinite, torch.stack(x.aminmax()).tolist())):
-        first = int((~x.flatten(1).isfinite().all(1)).nonzero()[0])
-        raise ValueError(f"{name} holds NaN or infinity, first in sample {first} of its batch.")
+        index = first + int((~x.flatten(1).isfinite().all(1)).nonzero()[0])
+        raise ValueError(f"{name} holds NaN or infinity, first in sample {index}.")
     return x
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 
-def logits_in(output: Any) -> Tensor:
+def logits_in(output: Any, samples: int) -> Tensor:
     """The (samples, classes) logits: the output itself, its `logits`, or its first item."""
     if isinstance(output, Mapping):
         if "logits" not in output and len(output) != 1:
@@ -20,6 +20,8 @@ def logits_in(output: Any) -> Tensor:
         output = output.logits
     elif isinstance(output, tuple | list):
         output = output[0]
+    if isinstance(output, Tensor) and output.ndim == 1 and samples == 1:
+        output = output[None]  # the model calls squeeze(), and the batch has shrunk to one
     if not isinstance(output, Tensor) or output.ndim != 2 or output.shape[1] < 2:
         found = f"shape {tuple(output.shape)}" if isinstance(output, Tensor) else type(output)
         raise ValueError(
@@ -29,10 +31,12 @@ def logits_in(output: Any) -> Tensor:
     return output.to(torch.promote_types(output.dtype, torch.float32))
 
 
-def check_logits(logits: Tensor) -> None:
-    """Refuse outputs whose gradients would make a model look more robust than it is."""
+def check_finite_logits(logits: Tensor) -> None:
     if not logits.isfinite().all():
-        raise ValueError("The model returned NaN or infinite logits on the clean inputs.")
+        raise ValueError("The model returned NaN or infinite logits, so it has no prediction.")
+
+
+def check_not_probabilities(logits: Tensor) -> None:
     # The tolerance allows for a softmax in bfloat16; logits do not sum to 1 row after row.
     tolerance = 1e-2 if torch.equal(logits, logits.bfloat16().to(logits)) else 1e-3
     if ((logits >= 0).all(1) & ((logits.sum(1) - 1).abs() < tolerance)).all():

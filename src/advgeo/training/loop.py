@@ -63,6 +63,8 @@ def train(
             value = loss(model, augment(x) if augment else x, *rest) * (len(x) / samples)
             value.backward()
             total += value.detach()
+        if recipe.clip is not None:
+            nn.utils.clip_grad_value_(model.parameters(), recipe.clip)
         optimizer.step()
         return total
 

@@ -20,7 +20,7 @@ class CrossEntropy:
     def __call__(
         self, model: nn.Module, x: Tensor, y: Tensor, latents: Tensor | None = None
     ) -> Tensor:
-        return F.cross_entropy(logits_in(model(x)), y)
+        return F.cross_entropy(logits_in(model(x), len(x)), y)
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,6 @@ class EVS:
     def __call__(
         self, model: nn.Module, x: Tensor, y: Tensor, latents: Tensor | None = None
     ) -> Tensor:
-        log_p = logits_in(model(x)).log_softmax(1)
+        log_p = logits_in(model(x), len(x)).log_softmax(1)
         inverse_p = (-log_p.clamp(min=math.log(self.floor))).exp()
         return F.nll_loss(log_p, y) + self.mu * inverse_p.sum(1).mean()

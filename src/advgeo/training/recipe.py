@@ -27,12 +27,15 @@ class Recipe:
     momentum: float = 0.9
     weight_decay: float = 1e-4
     accumulate: int = 1
+    clip: float | None = None  # the largest size of an entry of the gradient
 
     def __post_init__(self) -> None:
         for name in "epochs", "batch_size", "accumulate":
             check_count(name, getattr(self, name))
         for name in "learning_rate", "momentum", "weight_decay":
             check_amount(name, getattr(self, name))
+        if self.clip is not None:
+            check_amount("clip", self.clip)
         check_choice("schedule", self.schedule, ("constant", "cosine"))
         check_choice("optimizer", self.optimizer, ("sgd", "adam"))
 

@@ -1,0 +1,144 @@
+"""What every attack shares: its settings, the checks at the door, and the call."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from advgeo.attacks.budgets import Budget, budget_length, check_budget, per_sample
+from advgeo.attacks.scene import Outcome, Scene
+from advgeo.borrowing import borrowed
+from advgeo.checks import (
+    Bounds,
+    check_count,
+    check_label_range,
+    checked_bounds,
+    checked_inputs,
+    checked_labels,
+)
+from advgeo.data.batches import Data, batches
+from advgeo.masking import warn_of_flat_gradients
+from advgeo.randomness import seed_from_global_state
+from advgeo.subject import Subject
+
+BATCHES_A_POOL = 8  # attacked in step, so that the survivors of several batches still fill one
+
+
+class Result(NamedTuple):
+    inputs: Tensor  # the attacked images
+    fooled: Tensor  # whether the model's prediction on them differs from y
+
+
+class Pool(NamedTuple):
+    """Some consecutive samples, checked and classified, on the model's device."""
+
+    subject: Subject
+    x: Tensor
+    y: Tensor
+    latents: Tensor | None
+    logits: Tensor
+    indices: Tensor
+
+
+def pools(model: nn.Module, data: Data, batch_size: int | None = None) -> Iterator[Pool]:
+    """A borrowed model's data in pieces, so that memory does not grow with its size."""
+    subject, seen = None, 0
+    for batch in batches(data):
+        subject = subject or Subject(model, batch[0], batch_size)
+        size = BATCHES_A_POOL * subject.batch_size()
+        labels = checked_labels(batch[1], len(batch[0]))
+        check_label_range(labels, subject.classes)
+        for start in range(0, len(labels), size):
+            rows = slice(start, start + size)
+            x = checked_inputs(batch[0][rows], first=seen).to(subject.device)
+            latents = None
+            if len(batch) == 3:
+                latents = checked_inputs(batch[2][rows], "latents", seen).to(subject.device)
+            logits = subject.logits(x)
+            indices = torch.arange(seen, seen + len(x))
+            yield Pool(subject, x, labels[rows].to(subject.device), latents, logits, indices)
+            seen += len(x)
+    if subject is None:
+        raise ValueError("The data is empty: it gave no batch.")
+
+
+@dataclass(frozen=True)
+class Attack(ABC):
+    """Immutable settings, called on a model: `attack(model, x, y)`.
+
+    `eps` is one budget or one a sample. `bounds` is the valid range of `x`, per channel if need
+    be, or None. With a `seed` a call repeats; without, it draws from torch's global state.
+    """
+
+    eps: Budget
+    _: KW_ONLY
+    bounds: Bounds = (0.0, 1.0)
+    seed: int | None = None
+
+    steps_in_budget_units: ClassVar[bool] = True  # so a step scales with the budget
+
+    def __post_init__(self) -> None:
+        check_budget("eps", self.eps)
+        if self.seed is not None:
+            check_count("seed", self.seed, least=0)
+
+    def __call__(
+        self,
+        model: nn.Module,
+        x: Tensor,
+        y: Tensor,
+        latents: Tensor | None = None,
+        *,
+        batch_size: int | None = None,
+    ) -> Result:
+        """Perturb every sample, running every step. The result is on the device of `x`."""
+        with borrowed(model, *self.modules()):
+            parts = [
+                (outcome.inputs.to(x.device), outcome.fooled.to(x.device), outcome.flat)
+                for subject, scene in self.scenes(model, x, y, latents, batch_size)
+                for outcome in [self.run(subject, scene, stop_early=False)]
+            ]
+            inputs, fooled, flat = (torch.cat(column) for column in zip(*parts, strict=True))
+        warn_of_flat_gradients(flat.to(fooled.device) & ~fooled)
+        return Result(inputs, fooled)
+
+    @abstractmethod
+    def run(self, subject: Subject, scene: Scene, *, stop_early: bool) -> Outcome:
+        """Attack a scene. With `stop_early`, any point that fools the model will do."""
+
+    def modules(self) -> tuple[nn.Module, ...]:
+        """The modules, beside the model, that the attack runs."""
+        return ()
+
+    def step_sizes(self, eps: Tensor, pool: Pool) -> Tensor:
+        return eps
+
+    def scene(self, pool: Pool, default_seed: int) -> Scene:
+        bounds = checked_bounds(self.bounds, pool.x)
+        eps = per_sample(self.eps, pool.x, pool.indices)
+        return Scene(
+            x=pool.x.clamp(*bounds),
+            y=pool.y,
+            logits=pool.logits,
+            indices=pool.indices,
+            eps=eps,
+            step_size=self.step_sizes(eps, pool),
+            bounds=bounds,
+            seed=default_seed if self.seed is None else self.seed,
+            latents=pool.latents,
+        )
+
+    def scenes(
+        self, model: nn.Module, x: Tensor, y: Tensor, latents: Tensor | None, size: int | None
+    ) -> Iterator[tuple[Subject, Scene]]:
+        seed = seed_from_global_state() if self.seed is None else self.seed
+        self.check_sample_count(len(x))
+        for pool in pools(model, (x, y) if latents is None else (x, y, latents), size):
+            yield pool.subject, self.scene(pool, seed)
+
+    def check_sample_count(self, count: int) -> None:
+        if budget_length(self.eps) not in (None, count):
+            raise ValueError(f"eps has {budget_length(self.eps)} values for {count} samples.")

@@ -1,0 +1,106 @@
+"""Accuracy under attack, white-box or by transfer."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from advgeo.attacks.base import Attack, Pool, pools
+from advgeo.attacks.budgets import is_zero
+from advgeo.attacks.one_step import OneStep
+from advgeo.attacks.scene import Scene
+from advgeo.borrowing import borrowed
+from advgeo.checks import check_count
+from advgeo.data.batches import Data, is_in_memory
+from advgeo.evaluation.report import WORST_CASE, Report
+from advgeo.masking import warn_of_flat_gradients
+from advgeo.subject import Subject
+
+
+def evaluate(
+    model: nn.Module,
+    data: Data,
+    attacks: Mapping[str, Attack],
+    *,
+    source: nn.Module | None = None,
+    seed: int = 0,
+    batch_size: int | None = None,
+    progress: bool = True,
+) -> Report:
+    """Score `model` on `data` under each named attack, on the model's device.
+
+    With a `source`, attacks run in full on that model and are then shown to `model`. Without,
+    an iterative attack breaks a sample as soon as its clean image or any iterate fools the
+    model. `seed` serves the attacks that have none of their own.
+    """
+    _check_attacks(attacks)
+    check_count("seed", seed, least=0)
+    attacked = model if source is None else source
+    generators = [module for attack in attacks.values() for module in attack.modules()]
+    clean: list[Tensor] = []
+    correct, flat = defaultdict(list), defaultdict(list)
+    total = len(data[0]) if is_in_memory(data) and data else None  # type: ignore[index]
+    bar = tqdm(desc="evaluate", total=total, delay=2, leave=False, disable=not progress)
+    with borrowed(model, attacked, *generators), bar:
+        target = None
+        for pool in pools(attacked, data, batch_size):
+            if source is None:
+                clean.append((pool.logits.argmax(1) == pool.y).cpu())
+            else:
+                target = target or _transfer_target(model, pool, batch_size)
+                clean.append(_is_right(target, pool.x, pool.y))
+            directions: dict[str, Tensor] = {}
+            for name, attack in attacks.items():
+                scene = attack.scene(pool, seed)
+                right, stuck = _verdicts(attack, pool.subject, scene, target, directions)
+                correct[name].append(right)
+                flat[name].append(stuck.cpu() & right)
+            bar.update(len(pool.x))
+    report = Report(torch.cat(clean), {name: torch.cat(correct[name]) for name in attacks})
+    for name, attack in attacks.items():
+        attack.check_sample_count(len(report.clean))
+        warn_of_flat_gradients(torch.cat(flat[name]), f"{name}: ")
+    return report
+
+
+def _verdicts(
+    attack: Attack,
+    subject: Subject,
+    scene: Scene,
+    target: Subject | None,
+    directions: dict[str, Tensor],
+) -> tuple[Tensor, Tensor]:
+    """Which samples stay right, and which gave the attack no gradient."""
+    if isinstance(attack, OneStep):
+        # A sweep over budgets shares one direction.
+        settings = repr(replace(attack, eps=0))
+        if settings not in directions:
+            directions[settings] = attack.direction(subject, scene)
+        inputs = attack.point(subject, scene, directions[settings])
+        return _is_right(target or subject, inputs, scene.y), is_zero(directions[settings])
+    outcome = attack.run(subject, scene, stop_early=target is None)
+    right = ~outcome.fooled.cpu() if target is None else _is_right(target, outcome.inputs, scene.y)
+    return right, outcome.flat
+
+
+def _is_right(subject: Subject, x: Tensor, y: Tensor) -> Tensor:
+    return subject.logits(x.to(subject.device)).argmax(1).cpu() == y.cpu()
+
+
+def _transfer_target(model: nn.Module, pool: Pool, batch_size: int | None) -> Subject:
+    target = Subject(model, pool.x, batch_size)
+    if target.classes != pool.subject.classes:
+        raise ValueError(
+            f"The model has {target.classes} classes but the source has {pool.subject.classes}."
+        )
+    return target
+
+
+def _check_attacks(attacks: Mapping[str, Attack]) -> None:
+    if not isinstance(attacks, Mapping) or not all(isinstance(a, Attack) for a in attacks.values()):
+        raise TypeError('attacks must map names to attacks, as in {"PGD": PGD(eps=4 / 255)}.')
+    if WORST_CASE in attacks:
+        raise ValueError(f"The name {WORST_CASE!r} is kept for all the attacks together.")
