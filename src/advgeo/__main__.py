@@ -1,0 +1,3 @@
+from advgeo.cli import main
+
+raise SystemExit(main())

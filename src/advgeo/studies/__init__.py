@@ -1,0 +1,1 @@
+"""The papers' experiments, the profiles that size them, and the store that keeps their results."""

@@ -1,0 +1,1 @@
+"""The experiments of Naddeo, Bouaynaya and Shterenberg."""

@@ -1,0 +1,135 @@
+"""Which models the Fisher paper's chapters compare, and their results as data frames."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from advgeo.checks import check_choice
+from advgeo.evaluation.report import summary
+from advgeo.models import Classifier
+from advgeo.studies.fisher_paper.settings import FisherSettings
+from advgeo.studies.fisher_paper.stages import SURROGATE_SEEDS, Attacked, Spectra, Trained
+from advgeo.studies.stage import Stage
+from advgeo.studies.store import Store
+from advgeo.studies.verdicts import report_of
+from advgeo.training import EVS
+
+DEFENCES = ("undefended", "OPP", "EVS")
+TRAININGS = ("augmented", "plain")
+ACCESSES = ("transfer", "white box")
+
+
+@dataclass(frozen=True)
+class FisherStudy:
+    settings: FisherSettings
+    store: Store
+
+    def with_settings(self, **changes: object) -> "FisherStudy":
+        """The study with some settings changed; None leaves a setting as it is."""
+        given: dict = {name: value for name, value in changes.items() if value is not None}
+        return replace(self, settings=replace(self.settings, **given))
+
+    def trained(self, defence: str, training: str = "augmented", seed: int = 0) -> Trained:
+        """The stage of one model: `defence` is one of DEFENCES, or "surrogate"."""
+        check_choice("defence", defence, (*DEFENCES, "surrogate"))
+        check_choice("training", training, TRAININGS)
+        settings = self.settings
+        if defence == "surrogate":
+            return Trained(settings.dataset, settings.recipe, SURROGATE_SEEDS + seed)
+        base = Trained(settings.dataset, settings.recipe, seed, training == "augmented")
+        if defence == "EVS":
+            return replace(base, recipe=settings.evs_recipe, evs=EVS(settings.mu), start=base)
+        return replace(base, opp=defence == "OPP")
+
+    def model(self, defence: str, training: str = "augmented") -> Classifier:
+        """Seed 0's model, on the CPU."""
+        return self.trained(defence, training).load(self.store).cpu()
+
+    def accuracies(self, defences: Sequence[str] = DEFENCES) -> pd.DataFrame:
+        """A row for each model: its clean accuracy, and how long it trained on what."""
+        stages = {cell: self.trained(*cell) for cell in self._cells(defences)}
+        self.store.ensure(stages.values())
+        rows = []
+        for cell, stage in stages.items():
+            record = self.store.record(stage)
+            figures = (record.metrics[name] for name in ("n", "clean_accuracy", "training_seconds"))
+            rows.append((*cell, *figures, record.provenance["hardware"]))
+        columns = ["defence", "training", "seed", "n", "accuracy", "seconds", "hardware"]
+        return pd.DataFrame(rows, columns=columns)
+
+    def fooling(self, defences: Sequence[str], epsilon: float | None = None) -> pd.DataFrame:
+        """A row for each model, access, attack and budget, with the columns of a report.
+
+        With `epsilon`, that budget alone; it is measured if the profile's grid lacks it.
+        """
+        on_grid = epsilon is None or epsilon in self.settings.budgets
+        stages = self._attacked(defences, self.settings.budgets if on_grid else (epsilon,))
+        self.store.ensure(stages.values())
+        rows = []
+        for cell, stage in stages.items():
+            report = report_of(self.store.record(stage))
+            labels = dict(zip(("defence", "training", "seed", "access"), cell, strict=True))
+            rows += [
+                labels | {"attack": name, "epsilon": eps} | summary(report.clean, report.correct[c])
+                for c, (name, eps) in stage.columns().items()
+                if epsilon in (None, eps)
+            ]
+        return pd.DataFrame(rows)
+
+    def spectra(self, defence: str, training: str = "augmented") -> pd.DataFrame:
+        """A row for each test digit under seed 0's model: its eigenvalues and probabilities."""
+        tensors = self.store.record(self._spectra(defence, training)).tensors
+        values, p = tensors["values"].double(), tensors["probabilities"].double()
+        frame = pd.DataFrame(values.numpy(), columns=range(1, values.shape[1] + 1))
+        return frame.assign(
+            trace=values.sum(1).numpy(),
+            output_trace=p.reciprocal().sum(1).numpy(),
+            confidence=p.amax(1).numpy(),
+        )
+
+    def mu_sweep(self) -> pd.DataFrame:
+        """`spectra` of seed 0's EVS model at each mu, with that model's accuracy."""
+        variants = self._mu_variants()
+        self.store.ensure(variant._spectra("EVS") for variant in variants)
+        frames = [
+            variant.spectra("EVS").assign(
+                mu=variant.settings.mu,
+                accuracy=self.store.record(variant.trained("EVS")).metrics["clean_accuracy"],
+            )
+            for variant in variants
+        ]
+        return pd.concat(frames, ignore_index=True)
+
+    def stages(self) -> list[Stage]:
+        models = [self.trained(*cell) for cell in self._cells((*DEFENCES, "surrogate"))]
+        spectra = [self._spectra(defence) for defence in DEFENCES]
+        spectra += [variant._spectra("EVS") for variant in self._mu_variants()]
+        attacked = self._attacked(DEFENCES, self.settings.budgets).values()
+        return list(dict.fromkeys([*models, *(s.model for s in spectra), *spectra, *attacked]))
+
+    def published_weights(self) -> list[Stage]:
+        cells = itertools.product((*DEFENCES, "surrogate"), TRAININGS)
+        return [self.trained(defence, training) for defence, training in cells]
+
+    def _cells(self, defences: Iterable[str]) -> Iterable[tuple[str, str, int]]:
+        return itertools.product(defences, TRAININGS, range(self.settings.seeds))
+
+    def _attacked(self, defences: Iterable[str], budgets: tuple) -> dict[tuple, Attacked]:
+        return {
+            (defence, training, seed, access): Attacked(
+                self.trained(defence, training, seed),
+                budgets,
+                self.trained("surrogate", seed=seed) if access == "transfer" else None,
+            )
+            for defence, training, seed in self._cells(defences)
+            for access in ACCESSES
+        }
+
+    def _spectra(self, defence: str, training: str = "augmented") -> Spectra:
+        return Spectra(self.trained(defence, training), self.settings.spectrum_samples)
+
+    def _mu_variants(self) -> list["FisherStudy"]:
+        mus = sorted({*self.settings.mu_sweep, self.settings.mu})
+        return [self.with_settings(mu=mu) for mu in mus]

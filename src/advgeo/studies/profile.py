@@ -1,0 +1,64 @@
+"""A profile is the data that sizes every study. A user's TOML file can override any of one."""
+
+import tomllib
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from advgeo.studies.fisher_paper.settings import FisherSettings
+
+PUBLISHED = "standard"
+_BUILT_IN = resources.files("advgeo.studies") / "profiles"
+
+
+class Profile(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    name: str
+    mnist: FisherSettings
+
+
+def load_profile(name: str | Path = PUBLISHED) -> Profile:
+    """A built-in profile, or a TOML file of overrides to the one that its `base` names."""
+    if Path(name).suffix.lower() != ".toml":
+        return _validated(_built_in(str(name)) | {"name": name}, name)
+    path = Path(name).expanduser()
+    try:
+        overrides = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise ValueError(f"The profile {path} cannot be read as UTF-8 TOML: {error}") from None
+    base = overrides.pop("base", PUBLISHED)
+    return _validated(_merged(_built_in(base), overrides) | {"name": f"{base}-{path.stem}"}, path)
+
+
+def explained(error: ValidationError) -> str:
+    """Each fault on one line, after the name of its setting."""
+    return "\n".join(
+        f"  {'.'.join(map(str, fault['loc']))}: {fault['msg']} (got {fault['input']!r})"
+        for fault in error.errors()
+    )
+
+
+def _built_in(name: str) -> dict[str, Any]:
+    known = sorted(Path(file.name).stem for file in _BUILT_IN.iterdir())
+    if name not in known:
+        raise ValueError(f"Unknown profile {name!r}: use {', '.join(known)}, or a .toml file.")
+    return tomllib.loads((_BUILT_IN / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def _merged(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    nested = {
+        name: _merged(base[name], table)
+        for name, table in overrides.items()
+        if isinstance(table, dict) and isinstance(base.get(name), dict)
+    }
+    return base | overrides | nested
+
+
+def _validated(settings: dict[str, Any], source: str | Path) -> Profile:
+    try:
+        return Profile(**settings)
+    except ValidationError as error:
+        raise ValueError(f"The profile {source} is not valid:\n{explained(error)}") from None

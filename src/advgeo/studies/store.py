@@ -1,0 +1,102 @@
+"""The result store: published records first, then the cache, then computation."""
+
+import shutil
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from torch import Tensor
+
+from advgeo.studies.folders import RESULTS, cache_folder
+from advgeo.studies.record import Record, path_of
+from advgeo.studies.stage import Stage
+
+
+class MissingRecordError(LookupError):
+    """A record is needed that this store may not compute."""
+
+
+class Store:
+    """Records by stage. New ones go to the cache; only `publish` writes to `results`.
+
+    With `stored_only`, a missing record is an error and nothing is computed.
+    """
+
+    def __init__(
+        self, results: Path = RESULTS, cache: Path | None = None, stored_only: bool = False
+    ) -> None:
+        self.results = results
+        self.cache = cache or cache_folder()
+        self.stored_only = stored_only
+
+    def find(self, stage: Stage, complete: bool = False) -> Record | None:
+        """The stage's stored record; with `complete`, only one that has its weights."""
+        paths = (path_of(folder, stage) for folder in (self.results, self.cache))
+        records = (Record.read(path) for path in paths if path.exists())
+        return next((record for record in records if record.is_complete or not complete), None)
+
+    def record(self, stage: Stage, complete: bool = False) -> Record:
+        """The stage's record, computed if need be."""
+        self.ensure([stage], complete)
+        record = self.find(stage, complete)
+        assert record is not None
+        return record
+
+    def weights(self, stage: Stage) -> dict[str, Tensor]:
+        """The stage's weights, trained again if they were not published."""
+        return self.record(stage, complete=True).weights
+
+    def missing(self, stages: Iterable[Stage], complete: bool = False) -> list[Stage]:
+        """What must be computed, in order, for all of `stages` to have records."""
+        needed: dict[str, Stage] = {}
+
+        def visit(stage: Stage, complete: bool) -> None:
+            if stage.key not in needed and self.find(stage, complete) is None:
+                for dependency in stage.dependencies():
+                    visit(dependency, complete=True)
+                needed[stage.key] = stage
+
+        for stage in stages:
+            visit(stage, complete)
+        return list(needed.values())
+
+    def ensure(self, stages: Iterable[Stage], complete: bool = False) -> None:
+        """Say what is missing, then compute it. Runs that share a cache share the work."""
+        needed = self.missing(stages, complete)
+        if not needed:
+            return
+        listing = "".join(f"\n  {stage}" for stage in needed)
+        if self.stored_only:
+            raise MissingRecordError(
+                f"These results are not stored:{listing}\nCompute them with `advgeo run`."
+            )
+        print(f"To compute, into {self.cache}:{listing}", file=sys.stderr)
+        for stage in needed:
+            with suppress(Timeout):
+                self._compute(stage, wait=False)
+        for stage in needed:
+            self._compute(stage, wait=True)
+
+    def publish(self, stage: Stage, with_weights: bool) -> None:
+        """Copy a record from the cache into `results`, unless it is there already."""
+        record = self.record(stage, complete=with_weights)
+        if record.path != path_of(self.results, stage):
+            record.copy_to(self.results, with_weights)
+
+    def _compute(self, stage: Stage, wait: bool) -> None:
+        scratch = self.cache / "unfinished" / stage.key
+        scratch.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(scratch.with_suffix(".lock"), blocking=wait):
+            if self.find(stage, complete=True):
+                return
+            for dependency in stage.dependencies():
+                self._compute(dependency, wait)
+            print(stage, file=sys.stderr)
+            scratch.mkdir(exist_ok=True)
+            started = time.perf_counter()
+            output = stage.compute(self, scratch)
+            Record.write(self.cache, stage, output, time.perf_counter() - started)
+            shutil.rmtree(scratch)
