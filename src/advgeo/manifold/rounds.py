@@ -1,0 +1,58 @@
+"""Long work in rounds, which can be killed at any moment and restarted."""
+
+import time
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from advgeo.randomness import seeded
+from advgeo.training.checkpoint import Checkpoint
+
+Report = dict[str, Any]
+
+
+def run_rounds(
+    work: Callable[[int], Report],
+    rounds: int,
+    checkpoint: Checkpoint,
+    *,
+    seed: int,
+    device: torch.device,
+    label: str | None,
+) -> list[Report]:
+    """What `work(0)`, `work(1)`, ... report, each with the `seconds` it took.
+
+    Each round is seeded from its number and saved as it ends, so a restarted run ends where an
+    uninterrupted one does. `label` names the progress bar; None hides it.
+    """
+    reports = checkpoint.restore().get("reports", [])
+    remaining = range(len(reports), rounds)
+    for number in tqdm(remaining, label, rounds, initial=len(reports), disable=label is None):
+        started = time.perf_counter()
+        with seeded(seed, number, device=device), torch.enable_grad():
+            report = work(number)
+        reports.append({**report, "seconds": time.perf_counter() - started})
+        checkpoint.save({"reports": reports})
+    return reports
+
+
+def check_finite(report: Report, number: int) -> Report:
+    """The report, unless one of its numbers shows that training has diverged."""
+    if not torch.tensor(list(report.values())).isfinite().all():
+        raise FloatingPointError(
+            f"Training diverged in round {number + 1}: {report}. Lower the learning rate."
+        )
+    return report
+
+
+def fingerprint(*sources: Tensor | nn.Module) -> str:
+    """A checksum of tensors and weights, by which a checkpoint knows its own inputs."""
+    checksum = 0
+    for source in sources:
+        for tensor in source.state_dict().values() if isinstance(source, nn.Module) else [source]:
+            checksum = zlib.crc32(tensor.detach().cpu().numpy().tobytes(), checksum)
+    return f"{checksum:08x}"

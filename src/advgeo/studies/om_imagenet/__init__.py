@@ -1,0 +1,1 @@
+"""OM-ImageNet: section A of the supplement of Lin, Lau, Levine, Chellappa and Feizi."""
