@@ -36,12 +36,6 @@ def check_finite_logits(logits: Tensor) -> None:
         raise ValueError("The model returned NaN or infinite logits, so it has no prediction.")
 
 
-def check_not_probabilities(logits: Tensor) -> None:
-    # The tolerance allows for a softmax in bfloat16; logits do not sum to 1 row after row.
-    tolerance = 1e-2 if torch.equal(logits, logits.bfloat16().to(logits)) else 1e-3
-    if ((logits >= 0).all(1) & ((logits.sum(1) - 1).abs() < tolerance)).all():
-        raise ValueError(
-            "The model returns probabilities: its outputs are not negative and sum to 1. Their "
-            "gradients vanish where it is confident, so it would look robust. Remove the final "
-            "softmax, or return the logarithm, so that it gives logits."
-        )
+def are_probabilities(outputs: Tensor) -> bool:
+    """Whether every row is a distribution, to the precision of a softmax in bfloat16."""
+    return bool(((outputs >= 0).all(1) & ((outputs.sum(1) - 1).abs() < 1e-2)).all())

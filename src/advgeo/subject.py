@@ -1,42 +1,50 @@
 """The model under study: the one door through which attacks and `fisher` call it."""
 
+import copy
+import functools
+from collections.abc import Callable
+from contextlib import suppress
+
 import torch
 from torch import Tensor, nn
 
-from advgeo import shortcuts
 from advgeo.borrowing import dtype_of
 from advgeo.checks import check_count, checked_inputs
 from advgeo.device import device_of
-from advgeo.outputs import check_finite_logits, check_not_probabilities, logits_in
-from advgeo.shortcuts import Network
+from advgeo.outputs import are_probabilities, check_finite_logits, logits_in
+from advgeo.shortcuts import sizing, twin
+from advgeo.shortcuts.folding import foldable
+
+Network = Callable[[Tensor], Tensor]
 
 
 class Subject:
-    """A borrowed model, probed on the first samples of `x` for its classes and its memory use."""
+    """A borrowed model, probed on the first sample of `x` for its classes and its memory use."""
 
     def __init__(self, model: nn.Module, x: Tensor, batch_size: int | None = None) -> None:
         if batch_size is not None:
             check_count("batch_size", batch_size)
-        example = checked_inputs(x[:2] if isinstance(x, Tensor) and x.ndim > 1 else x)
-        self.device = device_of(model, example.device)
+        sample = checked_inputs(x[:1] if isinstance(x, Tensor) and x.ndim > 1 else x)
+        if any(parameter.is_inference() for parameter in model.parameters()):
+            model = copy.deepcopy(model)  # built in inference mode, which autograd refuses
+        self.device = device_of(model, sample.device)
         self._model = model
         self._dtype = dtype_of(model)
-        self._example = example.to(self.device)
         self._asked_batch_size = batch_size
         self._weight_bytes = sum(parameter.nbytes for parameter in model.parameters())
-        self._networks: dict[tuple[bool, bool], Network] = {}
-        logits, self._sample_bytes = shortcuts.measured(self, self._example, model)
-        self._differentiable = logits.requires_grad
-        self._outputs = logits.detach()
-        self.classes = logits.shape[1]
+        self._networks: dict[bool, Network] = {}
+        self._first_samples = x[:8]
+        self._sample = sample.to(self.device).requires_grad_()
+        self._probe, self._sample_bytes = sizing.measured(self, self._sample, model)
+        self.classes = self._probe.shape[1]
+        sizing.keep_freed_memory()
 
     def __call__(self, x: Tensor) -> Tensor:
-        # A copy, because some models normalise their input in place.
-        return logits_in(self._model(x.to(self._dtype, copy=True)), len(x))
+        return self._through(self._model, x)
 
     def batch_size(self, extra_bytes: int = 0) -> int:
         """How many samples go through at once, if each needs `extra_bytes` beside the model."""
-        return self._asked_batch_size or shortcuts.batch_size(
+        return self._asked_batch_size or sizing.batch_size(
             self._sample_bytes + extra_bytes, self._weight_bytes, self.device
         )
 
@@ -49,15 +57,46 @@ class Subject:
 
     def network(self, passes: int, *, exact: bool) -> Network:
         """The fastest stand-in for `passes` single-sample gradients; `exact` keeps precision."""
-        if not self._differentiable:
+        if exact not in self._networks:
+            self._check_attackable()
+            if not sizing.worth_a_twin(passes * self._sample_bytes, self._weight_bytes):
+                return self
+            self._networks[exact] = self._fastest_twin(exact)
+        return self._networks[exact]
+
+    def _check_attackable(self) -> None:
+        if not self._probe.requires_grad:
             raise no_gradient_error()
-        copies = shortcuts.worth_copying(passes * self._sample_bytes, self._weight_bytes)
-        if (copies, exact) not in self._networks:
-            check_not_probabilities(self._outputs)
-            self._networks[copies, exact] = shortcuts.stand_in(
-                self._model, self, self._example, copies=copies, exact=exact
+        # One row of logits may look like probabilities by chance; several do not.
+        if are_probabilities(self._probe.detach()) and are_probabilities(
+            self.logits(self._first_samples.to(self._sample))
+        ):
+            raise ValueError(
+                "The model returns probabilities: its outputs are not negative and sum to 1. "
+                "Their gradients vanish where it is confident, so it would look robust. Remove "
+                "the final softmax, or return the logarithm, so that it gives logits."
             )
-        return self._networks[copies, exact]
+
+    def _fastest_twin(self, exact: bool) -> Network:
+        """Other people's models fail in a new memory format or precision in ways that cannot be
+        listed, so each twin is tried on the probe, and dropped if it raises or disagrees."""
+        for dtype in twin.precisions(self._model, self.device, exact):
+            with suppress(Exception):
+                module = twin.twin_of(self._model, foldable(self._model, self._probe), dtype)
+                network: Network = functools.partial(self._through, module)
+                if dtype is not None:
+                    network = torch.autocast(self.device.type, dtype)(network)
+                logits, kept = sizing.measured(network, self._sample, module)
+                gradients(logits[:, 0].sum(), [self._sample])
+                tolerance = twin.TOLERANCES[dtype]
+                if (logits - self._probe).norm() <= tolerance * self._probe.norm():
+                    self._sample_bytes = kept
+                    return network
+        return self
+
+    def _through(self, module: nn.Module, x: Tensor) -> Tensor:
+        # A copy, because some models normalise their input in place.
+        return logits_in(module(x.to(self._dtype, copy=True)), len(x))
 
 
 def gradients(

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import torch
 from torch import Tensor
 
-from advgeo import shortcuts
 from advgeo.attacks.budgets import is_zero, spread
 from advgeo.attacks.objectives import OBJECTIVES, Objective, log_odds
 from advgeo.attacks.scene import Outcome, Scene, outranks
+from advgeo.shortcuts import sizing
 from advgeo.subject import Subject, gradients
 
 if TYPE_CHECKING:
@@ -35,8 +35,9 @@ def ascend(
     """One run. It yields judged candidates as it goes, each with its rows of `scene`."""
     network = subject.network(len(scene) * threat.steps, exact=False)
     variable = threat.project(threat.start(scene, scene.draws(run)), scene)
-    _, render_bytes = shortcuts.measured(
-        lambda part: threat.render(part, scene[:2]), variable[:2], *threat.modules()
+    sample = variable[:1].detach().requires_grad_()
+    _, render_bytes = sizing.measured(
+        lambda v: threat.render(v, scene[:1]), sample, *threat.modules()
     )
     batch_size = subject.batch_size(render_bytes)
 
@@ -71,7 +72,7 @@ def ascend(
             suspect = suspect | slope.fooled
         variable = threat.project(threat.step(variable, slope, scene, number), scene)
 
-        if stop_early and shortcuts.time_to_drop(suspect, number):
+        if stop_early and sizing.time_to_drop(suspect, number):
             chosen = suspect.nonzero()[:, 0]
             attempt = judged(best[chosen], scene[chosen])
             yield rows[chosen], attempt

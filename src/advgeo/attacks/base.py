@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import torch
@@ -32,15 +33,19 @@ class Result(NamedTuple):
     fooled: Tensor  # whether the model's prediction on them differs from y
 
 
-class Pool(NamedTuple):
-    """Some consecutive samples, checked and classified, on the model's device."""
+@dataclass(frozen=True)
+class Pool:
+    """Some consecutive samples, checked and on the model's device."""
 
     subject: Subject
     x: Tensor
     y: Tensor
     latents: Tensor | None
-    logits: Tensor
     indices: Tensor
+
+    @cached_property
+    def logits(self) -> Tensor:
+        return self.subject.logits(self.x)
 
 
 def pools(model: nn.Module, data: Data, batch_size: int | None = None) -> Iterator[Pool]:
@@ -57,9 +62,8 @@ def pools(model: nn.Module, data: Data, batch_size: int | None = None) -> Iterat
             latents = None
             if len(batch) == 3:
                 latents = checked_inputs(batch[2][rows], "latents", seen).to(subject.device)
-            logits = subject.logits(x)
             indices = torch.arange(seen, seen + len(x))
-            yield Pool(subject, x, labels[rows].to(subject.device), latents, logits, indices)
+            yield Pool(subject, x, labels[rows].to(subject.device), latents, indices)
             seen += len(x)
     if subject is None:
         raise ValueError("The data is empty: it gave no batch.")
@@ -78,6 +82,7 @@ class Attack(ABC):
     bounds: Bounds = (0.0, 1.0)
     seed: int | None = None
 
+    is_random: ClassVar[bool] = True
     steps_in_budget_units: ClassVar[bool] = True  # so a step scales with the budget
 
     def __post_init__(self) -> None:
@@ -98,7 +103,9 @@ class Attack(ABC):
         with borrowed(model, *self.modules()):
             parts = [
                 (outcome.inputs.to(x.device), outcome.fooled.to(x.device), outcome.flat)
-                for subject, scene in self.scenes(model, x, y, latents, batch_size)
+                for subject, scene in self.scenes(
+                    model, x, y, latents, batch_size, self.reads_logits
+                )
                 for outcome in [self.run(subject, scene, stop_early=False)]
             ]
             inputs, fooled, flat = (torch.cat(column) for column in zip(*parts, strict=True))
@@ -113,16 +120,21 @@ class Attack(ABC):
         """The modules, beside the model, that the attack runs."""
         return ()
 
+    @property
+    def reads_logits(self) -> bool:
+        """Whether a full run needs the clean logits, which cost a forward pass."""
+        return False
+
     def step_sizes(self, eps: Tensor, pool: Pool) -> Tensor:
         return eps
 
-    def scene(self, pool: Pool, default_seed: int) -> Scene:
+    def scene(self, pool: Pool, default_seed: int, with_logits: bool = True) -> Scene:
         bounds = checked_bounds(self.bounds, pool.x)
         eps = per_sample(self.eps, pool.x, pool.indices)
         return Scene(
             x=pool.x.clamp(*bounds),
             y=pool.y,
-            logits=pool.logits,
+            logits=pool.logits if with_logits else pool.x.new_empty(len(pool.x), 0),
             indices=pool.indices,
             eps=eps,
             step_size=self.step_sizes(eps, pool),
@@ -132,12 +144,18 @@ class Attack(ABC):
         )
 
     def scenes(
-        self, model: nn.Module, x: Tensor, y: Tensor, latents: Tensor | None, size: int | None
+        self,
+        model: nn.Module,
+        x: Tensor,
+        y: Tensor,
+        latents: Tensor | None = None,
+        size: int | None = None,
+        with_logits: bool = True,
     ) -> Iterator[tuple[Subject, Scene]]:
-        seed = seed_from_global_state() if self.seed is None else self.seed
+        seed = seed_from_global_state() if self.is_random and self.seed is None else 0
         self.check_sample_count(len(x))
         for pool in pools(model, (x, y) if latents is None else (x, y, latents), size):
-            yield pool.subject, self.scene(pool, seed)
+            yield pool.subject, self.scene(pool, seed, with_logits)
 
     def check_sample_count(self, count: int) -> None:
         if budget_length(self.eps) not in (None, count):

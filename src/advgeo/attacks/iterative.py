@@ -70,6 +70,10 @@ class Iterative(Attack):
         """The objective of each run; the best result over the runs is kept."""
         return [OBJECTIVES[self.objective]] * self.restarts
 
+    @property
+    def reads_logits(self) -> bool:
+        return self.objective != "ce"
+
     def step_sizes(self, eps: Tensor, pool: Pool) -> Tensor:
         if self.step_size is None:
             return self.default_step_size(eps)

@@ -41,6 +41,8 @@ class OneStep(Attack):
 class FGM(OneStep):
     """The loss gradient itself, at L2 length `eps`."""
 
+    is_random = False
+
     def direction(self, subject: Subject, scene: Scene) -> Tensor:
         network = subject.network(len(scene), exact=True)
         parts: list[Tensor] = []
@@ -71,6 +73,8 @@ class OSSA(OneStep):
 
     Of its two signs, this takes the one with the larger loss on the attacked model.
     """
+
+    is_random = False
 
     def direction(self, subject: Subject, scene: Scene) -> Tensor:
         _, vectors, flat = eigenpairs(subject, scene.x, top=1)

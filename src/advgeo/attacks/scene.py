@@ -15,7 +15,7 @@ class Scene:
 
     x: Tensor
     y: Tensor
-    logits: Tensor  # the model's, on x
+    logits: Tensor  # the model's on x, or no columns if the attack does not read them
     indices: Tensor  # places in the data set, ascending, on the CPU
     eps: Tensor
     step_size: Tensor

@@ -8,17 +8,21 @@ With D their Jacobian and s the square roots of the other classes' probabilities
 No step subtracts from a probability near 1, and scale = max s² is the only number that underflows.
 """
 
+import functools
+
 import torch
 from torch import Tensor
 
 from advgeo.device import widened
 from advgeo.outputs import check_finite_logits
-from advgeo.shortcuts import Network
-from advgeo.subject import gradients
+from advgeo.subject import Network, gradients
 
 
 class NoSecondDerivativeError(RuntimeError):
     """Av needs the derivative of the model's backward pass, which one of its layers lacks."""
+
+    def __init__(self, cause: object) -> None:
+        super().__init__(f"The model's backward pass cannot be differentiated: {cause}")
 
 
 class Factor:
@@ -31,7 +35,6 @@ class Factor:
         order = logits.detach().argsort(dim=1, descending=True)
         ranked = logits.gather(1, order)
         self._differences = ranked[:, 1:] - ranked[:, :1]
-        self._transposed: tuple[Tensor, Tensor] | None = None
 
         log_p = widened(ranked.detach()).log_softmax(1)
         self.scale = log_p[:, 1].exp()
@@ -63,24 +66,32 @@ class Factor:
 
     def times(self, vectors: Tensor) -> Tensor:
         """Av for (batch, m, d) vectors v, as (batch, m, k - 1): about one forward pass each."""
-        if self._transposed is None:
-            # Dᵀu is linear in u, so its derivative in u applies D.
-            u = torch.zeros_like(self._differences, requires_grad=True)
-            (pulled,) = gradients(self._differences, [self._x], u, create_graph=True)
-            self._transposed = pulled, u
-        pulled, u = self._transposed
+        u, pulled = self._transposed
         try:
-            pushed = [
-                torch.autograd.grad(pulled, u, v.reshape(pulled.shape), retain_graph=True)[0]
-                for v in vectors.unbind(1)
-            ]
+            pushed = torch.stack([_derivative(pulled, u, v) for v in vectors.unbind(1)], 1)
         except torch.OutOfMemoryError:
             raise
         except RuntimeError as error:
-            raise NoSecondDerivativeError(
-                f"The model's backward pass cannot be differentiated: {error}"
-            ) from error
-        return self._unmix(widened(torch.stack(pushed, 1)))
+            raise NoSecondDerivativeError(error) from error
+        # A branch with no second derivative can also drop out in silence, but then
+        # uᵀ(Dv) is no longer (Dᵀu)ᵀv.
+        terms = pulled.detach().flatten(1)[:, None] * vectors
+        mismatch = ((u.detach()[:, None] * pushed).sum(2) - terms.sum(2)).abs()
+        if (mismatch > 1e-2 * pushed.norm(dim=2) + 1e-4 * terms.abs().sum(2)).any():
+            raise NoSecondDerivativeError("a branch of it is cut off from autograd")
+        return self._unmix(widened(pushed))
+
+    @property
+    def flat(self) -> Tensor:
+        """Which samples have no gradient at all."""
+        return ~self._transposed[1].flatten(1).any(1)
+
+    @functools.cached_property
+    def _transposed(self) -> tuple[Tensor, Tensor]:
+        """An arbitrary u, and Dᵀu. That is linear in u, so its derivative in u applies D."""
+        arbitrary = torch.arange(self.rank).to(self._differences).cos()
+        u = arbitrary.expand_as(self._differences).clone().requires_grad_()
+        return u, gradients(self._differences, [self._x], u, create_graph=True)[0]
 
     def _unmix(self, products: Tensor) -> Tensor:
         return self._reflect(products * self._weights)
@@ -95,3 +106,10 @@ class Factor:
                 self._differences, [self._x], cotangent, retain_graph=True
             )
         return pulled.flatten(2)
+
+
+def _derivative(pulled: Tensor, u: Tensor, v: Tensor) -> Tensor:
+    if not pulled.requires_grad:
+        return torch.zeros_like(u)
+    v = v.reshape(pulled.shape)
+    return torch.autograd.grad(pulled, u, v, retain_graph=True, materialize_grads=True)[0]

@@ -41,31 +41,36 @@ def spectrum(
 def trace(model: nn.Module, x: Tensor, *, batch_size: int | None = None) -> Tensor:
     """tr G for each sample: the sum of all its eigenvalues, in classes - 1 backward passes."""
 
-    def of_batch(factor: Factor, _: slice) -> tuple[Tensor]:
+    def of_batch(factor: Factor, _: slice) -> tuple[Tensor, ...]:
         rows = torch.eye(factor.rank).to(factor.scale).expand(len(factor.scale), -1, -1)
         squares = (factor.transposed_times(row).square().sum((1, 2)) for row in rows.split(1, 1))
-        return (factor.scale * widened(torch.stack(list(squares)).sum(0)),)
+        total = torch.stack(list(squares)).sum(0)
+        return factor.scale * widened(total), total == 0
 
     with borrowed(model):
         x = checked_inputs(x)
         subject = Subject(model, x, batch_size)
-        return _in_batches(of_batch, subject, x, passes=subject.classes)[0]
+        traces, flat = _in_batches(of_batch, subject, x, passes=subject.classes)
+    warn_of_flat_gradients(flat)
+    return traces
 
 
 def matvec(model: nn.Module, x: Tensor, v: Tensor, *, batch_size: int | None = None) -> Tensor:
     """Gv for each sample, with `v` shaped like `x`. The model must be twice differentiable."""
 
-    def of_batch(factor: Factor, rows: slice) -> tuple[Tensor]:
+    def of_batch(factor: Factor, rows: slice) -> tuple[Tensor, ...]:
         direction = v[rows].to(subject.device, x.dtype).flatten(1)[:, None]
         product = factor.transposed_times(factor.times(direction))
-        return (factor.scale[:, None] * widened(product[:, 0]),)
+        return factor.scale[:, None] * widened(product[:, 0]), factor.flat
 
     with borrowed(model), sdpa_kernel(SDPBackend.MATH):
         x, v = checked_inputs(x), checked_inputs(v, "v")
         if v.shape != x.shape:
             raise ValueError(f"v has shape {tuple(v.shape)}, but x has {tuple(x.shape)}.")
         subject = Subject(model, x, batch_size)
-        return _in_batches(of_batch, subject, x, passes=3)[0].view(x.shape)
+        products, flat = _in_batches(of_batch, subject, x, passes=3)
+    warn_of_flat_gradients(flat)
+    return products.view(x.shape)
 
 
 def eigenpairs(subject: Subject, x: Tensor, top: int) -> tuple[Tensor, Tensor, Tensor]:

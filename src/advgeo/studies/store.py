@@ -73,7 +73,8 @@ class Store:
             raise MissingRecordError(
                 f"These results are not stored:{listing}\nCompute them with `advgeo run`."
             )
-        print(f"To compute, into {self.cache}:{listing}", file=sys.stderr)
+        # The process's own stream, which reaches the terminal from inside papermill too.
+        print(f"To compute, into {self.cache}:{listing}", file=sys.__stderr__, flush=True)
         for stage in needed:
             with suppress(Timeout):
                 self._compute(stage, wait=False)

@@ -17,6 +17,7 @@ from advgeo.checks import checked_inputs, checked_labels
 from advgeo.data.batches import Batch, Data, batches, is_in_memory
 from advgeo.device import default_device
 from advgeo.randomness import seeded
+from advgeo.shortcuts.sizing import keep_freed_memory
 from advgeo.training.checkpoint import Checkpoint
 from advgeo.training.losses import CrossEntropy, Loss
 from advgeo.training.recipe import Recipe
@@ -50,6 +51,7 @@ def train(
     loss = loss or CrossEntropy()
     source = _Source(data, recipe.batch_size, device)
     model.to(device).train()
+    keep_freed_memory()
     optimizer = recipe.optimizer_for(model.parameters())
     run = f"{recipe}, {_named(loss)}, {_named(augment)}, seed {seed}, {source}"
     saved = Checkpoint(checkpoint, run, {"model": model, "optimizer": optimizer})
@@ -64,7 +66,7 @@ def train(
             value.backward()
             total += value.detach()
         if recipe.clip is not None:
-            nn.utils.clip_grad_value_(model.parameters(), recipe.clip)
+            nn.utils.clip_grad_norm_(model.parameters(), recipe.clip)
         optimizer.step()
         return total
 

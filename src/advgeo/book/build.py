@@ -1,0 +1,68 @@
+"""Run the chapters with papermill, and render them with Jupyter Book."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+import jupytext
+import nbformat
+import papermill
+from nbformat import NotebookNode
+
+from advgeo.book.chapter import STORED_ONLY
+from advgeo.book.notebooks import chapter_sources, published_form, with_alt_text
+from advgeo.files import atomic_path
+from advgeo.studies.folders import PROJECT
+from advgeo.studies.profile import PUBLISHED, load_profile
+
+STORED_CELL_SECONDS = 600  # a cell that only reads records and takes longer has hung
+
+
+def build_book(profile: str, out: Path, publish: bool = False) -> Path:
+    """Build `out`/PROFILE/html. With `publish`, also rewrite the committed notebooks."""
+    folder = out.resolve() / load_profile(profile).name
+    source, html = folder / "source", folder / "html"
+    for stale in source, html:
+        if stale.exists():
+            shutil.rmtree(stale)
+    shutil.copytree(PROJECT / "book", source / "book")
+    for name in "_config.yml", "_toc.yml":
+        shutil.copyfile(PROJECT / name, source / name)
+
+    for chapter in chapter_sources():
+        notebook = published_form(_executed(chapter, profile))
+        _write(with_alt_text(notebook), source / "notebooks" / f"{chapter.stem}.ipynb")
+        if publish:
+            _write(notebook, chapter.with_suffix(".ipynb"))
+
+    render = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
+    if subprocess.run([*render, str(source), "--warningiserror", "--keep-going", "-q"]).returncode:
+        raise ValueError("Jupyter Book reported the faults above.")
+    (source / "_build" / "html").rename(html)
+    return html
+
+
+def _executed(chapter: Path, profile: str) -> NotebookNode:
+    published = profile == PUBLISHED
+    parameters = {} if published else {"profile": profile}
+    try:
+        # The published book is made of stored results; other profiles compute what they lack.
+        with mock.patch.dict(os.environ, {STORED_ONLY: "1" if published else ""}):
+            return papermill.execute_notebook(
+                jupytext.read(chapter),
+                None,
+                parameters,
+                progress_bar={"desc": chapter.stem},
+                execution_timeout=STORED_CELL_SECONDS if published else None,
+                stderr_file=sys.stderr,
+            )
+    except papermill.PapermillExecutionError as error:
+        raise ValueError(f"Chapter {chapter.stem} failed: {error.ename}: {error.evalue}") from None
+
+
+def _write(notebook: NotebookNode, path: Path) -> None:
+    with atomic_path(path) as scratch:
+        nbformat.write(notebook, scratch)

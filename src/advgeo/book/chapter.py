@@ -1,0 +1,32 @@
+"""The first call of every chapter."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from IPython import get_ipython
+
+from advgeo.book.parameters import Parameters, read_parameters
+from advgeo.plots.style import use_book_style
+from advgeo.studies.profile import Profile, load_profile
+from advgeo.studies.store import Store
+
+STORED_ONLY = "ADVGEO_STORED_ONLY"  # set while the published book is built or tested
+
+
+@dataclass(frozen=True)
+class Chapter:
+    parameters: Parameters
+    profile: Profile
+    store: Store
+
+
+def open_chapter(**parameters: Any) -> Chapter:
+    """Check the chapter's parameters, all of which must be passed, and open its results."""
+    shell = get_ipython()
+    checked = read_parameters(parameters, shell.user_ns["In"] if shell else [])
+    profile = load_profile(checked.profile)
+    use_book_style()
+    torch.manual_seed(0)
+    return Chapter(checked, profile, Store(stored_only=bool(os.environ.get(STORED_ONLY))))

@@ -1,0 +1,63 @@
+"""Chapters as files: name.py is the source, and name.ipynb its executed twin."""
+
+import copy
+from pathlib import Path
+
+import jupytext
+import nbformat
+from nbformat import NotebookNode
+
+from advgeo.studies.folders import PROJECT
+
+
+def chapter_sources() -> list[Path]:
+    """The source of each chapter in the table of contents, in reading order."""
+    from sphinx_external_toc.parsing import parse_toc_yaml
+
+    pages = parse_toc_yaml(PROJECT / "_toc.yml")
+    return [PROJECT / f"{page}.py" for page in pages if page.startswith("notebooks/")]
+
+
+def published_form(executed: NotebookNode) -> NotebookNode:
+    """The notebook without what changes from run to run: timings, progress and random ids."""
+    notebook = copy.deepcopy(executed)
+    notebook.metadata = {name: notebook.metadata[name] for name in ("jupytext", "kernelspec")}
+    notebook.metadata["language_info"] = {"name": "python", "pygments_lexer": "ipython3"}
+    for number, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{number}"
+        cell.metadata = {"tags": tags} if (tags := cell.metadata.get("tags")) else {}
+        if cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+    return nbformat.from_dict(notebook)
+
+
+def with_alt_text(notebook: NotebookNode) -> NotebookNode:
+    """MyST-NB reads a picture's description from its cell, and `show` can only reach the output."""
+    notebook = copy.deepcopy(notebook)
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
+                cell.metadata["mystnb"] = {"image": {"alt": alt}}
+    return notebook
+
+
+def faults_of_pair(source: Path) -> list[str]:
+    """What keeps a committed notebook from being its source, run from top to bottom.
+
+    nbval passes a notebook that never ran, and `jupytext --diff` a pair that differs.
+    """
+    twin = source.with_suffix(".ipynb")
+    if not twin.exists():
+        return [f"{twin.name} is missing"]
+    written, executed = jupytext.read(source), nbformat.read(twin, as_version=4)
+    faults = []
+    if _inputs(written) != _inputs(executed):
+        faults.append(f"{twin.name} is out of step with {source.name}")
+    counts = [cell.execution_count for cell in executed.cells if cell.cell_type == "code"]
+    if counts != list(range(1, len(counts) + 1)):
+        faults.append(f"{twin.name} was not executed from top to bottom")
+    return faults
+
+
+def _inputs(notebook: NotebookNode) -> list[tuple]:
+    return [(cell.cell_type, cell.source, cell.metadata.get("tags")) for cell in notebook.cells]

@@ -1,0 +1,66 @@
+"""Numbers over seeds, as cells and as words."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+from scipy import stats
+
+
+def percent(values: pd.Series, digits: int = 1) -> str:
+    """The mean of fractions in percent, with their standard deviation if there are several."""
+    mean = f"{100 * values.mean():.{digits}f}"
+    return mean if len(values) == 1 else f"{mean} ± {100 * values.std():.{digits}f}"
+
+
+def over_seeds(
+    frame: pd.DataFrame, rows: Sequence[str], columns: str, value: str = "fooling_ratio"
+) -> pd.DataFrame:
+    """A table of `percent` cells, in the frame's own order."""
+    cells = frame.groupby([*rows, columns], sort=False)[value].agg(percent)
+    return cells.unstack(columns, sort=False)
+
+
+def gap(first: pd.Series, second: pd.Series) -> str:
+    """How `first` stands to `second` in words, with a paired 95% t interval over the seeds."""
+    gaps = 100 * (first.to_numpy() - second.to_numpy())
+    size, side = abs(gaps.mean()), "higher" if gaps.mean() > 0 else "lower"
+    if len(gaps) == 1:
+        return f"{size:.1f} points {side} (one seed, so no interval)"
+    half = stats.t.ppf(0.975, len(gaps) - 1) * stats.sem(gaps)
+    if size <= half:
+        return f"not clearly different ({gaps.mean():+.1f} ± {half:.1f} points)"
+    return f"{side} by {size:.1f} ± {half:.1f} points"
+
+
+def pick(frame: pd.DataFrame, value: str = "fooling_ratio", **labels: object) -> pd.Series:
+    """One column of the rows that carry all the given labels."""
+    return frame.loc[(frame[list(labels)] == pd.Series(labels)).all(axis=1), value]
+
+
+def spread_note(frame: pd.DataFrame) -> str:
+    """What the cells of a table made from `frame` are."""
+    seeds, n = frame["seed"].nunique(), frame["n"].iloc[0]
+    cells = f"mean ± standard deviation over {seeds} seeds" if seeds > 1 else "one seed"
+    return f"Ours: {cells}, on {n:,} test images."
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
+
+
+def factor(new: float, old: float) -> str:
+    """How `new` stands to `old`, in words."""
+    ratio = max(new, old) / min(new, old)
+    size = f"{ratio:.1f}" if ratio < 10 else f"{float(f'{ratio:.2g}'):,.0f}"
+    return f"{size} times {'larger' if new > old else 'smaller'}"
+
+
+def formatted(columns: Mapping[str, tuple[pd.Series, str]]) -> pd.DataFrame:
+    """A table from columns of numbers, each with its format."""
+    return pd.DataFrame({name: values.map(form.format) for name, (values, form) in columns.items()})
+
+
+def flat_columns(frame: pd.DataFrame, form: str) -> pd.DataFrame:
+    """One line of headings from several, joined by `form`."""
+    return frame.set_axis([form.format(*levels) for levels in frame.columns], axis=1)
