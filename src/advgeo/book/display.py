@@ -29,6 +29,7 @@ def table(frame: pd.DataFrame, caption: str) -> None:
     """A table of formatted cells, with its caption."""
     flat = frame.reset_index() if any(frame.index.names) else frame
     markup = flat.rename_axis(columns=None).to_html(index=False, border=0, justify="right")
+    markup = markup.replace("\\n", "<br>")  # pandas spells out the line breaks in cells
     scrolling = f'<div style="overflow-x: auto">{markup}</div>'
     display({"text/html": scrolling, "text/plain": flat.to_string(index=False)}, raw=True)
     say(caption)

@@ -65,9 +65,10 @@ def gallery(original: Tensor, versions: Mapping[str, Tensor], columns: int = 3) 
         axis.set_title(name)
         if name in versions:
             inset = axis.inset_axes((0.64, 0.0, 0.36, 0.36), xticks=[], yticks=[], frame_on=False)
-            inset.imshow(_centred((image - original)[0]).permute(1, 2, 0))
+            inset.imshow(_centred((image - original)[0], 0.99).permute(1, 2, 0))
     return figure
 
 
-def _centred(difference: Tensor) -> Tensor:
-    return 0.5 + difference / (2 * difference.abs().max().clamp(min=torch.finfo().tiny))
+def _centred(difference: Tensor, quantile: float = 1.0) -> Tensor:
+    reach = difference.abs().quantile(quantile).clamp(min=torch.finfo().tiny)
+    return (0.5 + difference / (2 * reach)).clamp(0, 1)

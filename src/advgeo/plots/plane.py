@@ -46,12 +46,13 @@ def fisher_ellipses(model: nn.Module, x: Tensor, y: Tensor, at: Tensor, s: Spect
     left.scatter(*x.T, c=[CLASS_COLOURS[label] for label in y], s=8)
     lengths = s.values.sqrt() / s.values.max().sqrt() * 1.3 * torch.pdist(at).min()
     angles = torch.atan2(s.vectors[:, 0, 1], s.vectors[:, 0, 0]) * 180 / math.pi
+    long, short = lengths.numpy().T
     ellipses = EllipseCollection(
-        lengths[:, 0],
-        lengths[:, 1],
-        angles,
+        long,
+        short,
+        angles.numpy(),
         units="xy",
-        offsets=at,
+        offsets=at.numpy(),
         offset_transform=right.transData,
     )
     ellipses.set(facecolor="white", edgecolor=BLACK, linewidth=0.8)

@@ -46,7 +46,7 @@ def spectra_of_digits(frames: Mapping[str, pd.DataFrame]) -> Figure:
         _draw_spectrum(left, frame, color=COLOURS[name], label=name)
         doubt = (1 - frame["confidence"]).clip(lower=1e-7)
         right.scatter(doubt, frame[1], s=4, alpha=0.4, color=COLOURS[name], linewidths=0)
-    right.set(xscale="log", yscale="log", xlabel=r"doubt, $1 - \max_i\, p_i$")
+    right.set(xscale="log", yscale="log", xlabel="doubt: 1 − top probability")
     right.set_ylabel(r"top eigenvalue $\lambda_1$")
     return figure
 
@@ -55,7 +55,7 @@ def spectra_by_mu(sweep: pd.DataFrame) -> Figure:
     """The median spectrum at each mu, and the two traces against mu."""
     figure, (left, middle, right) = plt.subplots(1, 3, width_ratios=(1.4, 1, 1))
     groups = sweep.groupby("mu")
-    shades = sns.light_palette(GREEN, len(groups) + 1)[2:]
+    shades = sns.color_palette("Greens", len(groups))[1:]
     for colour, (mu, frame) in zip([BLUE, *shades], groups, strict=True):
         _draw_spectrum(left, frame, color=colour, label=f"μ = {mu:g}")
     left.legend(fontsize=8, loc="lower left")

@@ -9,7 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from torch import Tensor
+from torch import Tensor, nn
+
+from advgeo.training import History
 
 if TYPE_CHECKING:
     from advgeo.studies.record import Record
@@ -23,6 +25,11 @@ class Output:
     metrics: dict[str, Any]
     tensors: dict[str, Tensor] = field(default_factory=dict)
     weights: dict[str, Tensor] = field(default_factory=dict)
+
+    def with_training(self, history: History, model: nn.Module) -> "Output":
+        """The same, with a trained model's weights, losses and training time."""
+        timing = {"training_seconds": round(history.seconds, 1), "losses": history.losses}
+        return Output(self.metrics | timing, self.tensors, model.state_dict())
 
 
 class MismatchError(AssertionError):
@@ -90,3 +97,5 @@ def _stages_in(value: Any) -> Iterator[Stage]:
     elif isinstance(value, tuple | list):
         for item in value:
             yield from _stages_in(item)
+    elif is_dataclass(value):
+        yield from _stages_in([getattr(value, setting.name) for setting in fields(value)])

@@ -5,10 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import torch
 from torch import nn
 
 from advgeo.checks import check_amount, check_choice, check_count
+
+CYCLIC_EPOCHS = 0, 1, 6, 12, 15, 20
+CYCLIC_RATES = 0, 0.4, 0.04, 0.004, 0.0004, 0.0001
 
 
 @dataclass(frozen=True)
@@ -16,13 +20,14 @@ class Recipe:
     """An optimiser and its schedule.
 
     `accumulate` batches make one update, as that many GPUs would. The `cosine` schedule falls
-    from `learning_rate` towards 0 once an epoch, as in Naddeo et al.'s code.
+    from `learning_rate` towards 0 once an epoch, as in Naddeo et al.'s code. The `cyclic` one is
+    Lin et al.'s Figure 2, stretched to `epochs` and scaled to peak at `learning_rate`.
     """
 
     epochs: int
     batch_size: int
     learning_rate: float
-    schedule: Literal["constant", "cosine"] = "cosine"
+    schedule: Literal["constant", "cosine", "cyclic"] = "cosine"
     optimizer: Literal["sgd", "adam"] = "sgd"
     momentum: float = 0.9
     weight_decay: float = 1e-4
@@ -36,13 +41,16 @@ class Recipe:
             check_amount(name, getattr(self, name))
         if self.clip is not None:
             check_amount("clip", self.clip)
-        check_choice("schedule", self.schedule, ("constant", "cosine"))
+        check_choice("schedule", self.schedule, ("constant", "cosine", "cyclic"))
         check_choice("optimizer", self.optimizer, ("sgd", "adam"))
 
     def rate_at(self, epoch: float) -> float:
         """The learning rate after `epoch` epochs, which may be a fraction."""
         if self.schedule == "constant":
             return self.learning_rate
+        if self.schedule == "cyclic":
+            share = np.interp(20 * epoch / self.epochs, CYCLIC_EPOCHS, CYCLIC_RATES) / 0.4
+            return self.learning_rate * float(share)
         return self.learning_rate * (1 + math.cos(math.pi * math.floor(epoch) / self.epochs)) / 2
 
     def optimizer_for(self, parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:

@@ -3,7 +3,7 @@
 Attacks and spectra are of the model's body, on normalised inputs, as in the authors' code.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -74,8 +74,7 @@ class Trained(Stage):
             checkpoint=scratch / "checkpoint.pt",
         )
         scored = verdicts.output_of(evaluate(model.body, self.test_data(model), {}))
-        timing = {"training_seconds": round(history.seconds, 1), "losses": history.losses}
-        return replace(scored, metrics=scored.metrics | timing, weights=model.state_dict())
+        return scored.with_training(history, model)
 
     def recheck(self, store: Store, record: Record, full: bool) -> None:
         model = self.load(store)
