@@ -4,7 +4,6 @@ import shutil
 import sys
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -75,11 +74,8 @@ class Store:
             )
         # The process's own stream, which reaches the terminal from inside papermill too.
         print(f"To compute, into {self.cache}:{listing}", file=sys.__stderr__, flush=True)
-        for stage in needed:
-            with suppress(Timeout):
-                self._compute(stage, wait=False)
-        for stage in needed:
-            self._compute(stage, wait=True)
+        while needed := [stage for stage in needed if not self._try(stage)]:
+            time.sleep(0.2)  # other runs hold all that is left
 
     def publish(self, stage: Stage, with_weights: bool) -> None:
         """Copy a record from the cache into `results`, unless it is there already."""
@@ -87,17 +83,24 @@ class Store:
         if record.path != path_of(self.results, stage):
             record.copy_to(self.results, with_weights)
 
-    def _compute(self, stage: Stage, wait: bool) -> None:
+    def _try(self, stage: Stage) -> bool:
+        """Compute a stage, unless another run holds it or something that it needs."""
+        if self.find(stage, complete=True):
+            return True
+        if not all(map(self._try, stage.dependencies())):
+            return False
         scratch = self.cache / "unfinished" / stage.key
         scratch.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(scratch.with_suffix(".lock"), blocking=wait):
-            if self.find(stage, complete=True):
-                return
-            for dependency in stage.dependencies():
-                self._compute(dependency, wait)
-            print(stage, file=sys.stderr)
-            scratch.mkdir(exist_ok=True)
-            started = time.perf_counter()
-            output = stage.compute(self, scratch)
-            Record.write(self.cache, stage, output, time.perf_counter() - started)
-            shutil.rmtree(scratch)
+        try:
+            held = FileLock(scratch.with_suffix(".lock")).acquire(blocking=False)
+        except Timeout:
+            return False
+        with held:
+            if not self.find(stage, complete=True):
+                print(stage, file=sys.stderr)
+                scratch.mkdir(exist_ok=True)
+                started = time.perf_counter()
+                output = stage.compute(self, scratch)
+                Record.write(self.cache, stage, output, time.perf_counter() - started)
+                shutil.rmtree(scratch)
+        return True
