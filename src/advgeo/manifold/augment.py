@@ -14,6 +14,11 @@ def augment(images: Tensor) -> Tensor:
     return shift(jitter_colours(images), images.shape[-1] // 8)
 
 
+def shift_and_mirror(images: Tensor) -> Tensor:
+    """Variations that are natural images still: for training encoders and classifiers."""
+    return shift(mirror(images), images.shape[-1] // 8, fill="reflect")
+
+
 def jitter_colours(images: Tensor) -> Tensor:
     """Add U(-0.5, 0.5); scale saturation by U(0, 2) and contrast by U(0.5, 1.5)."""
     brightness, saturation, contrast = images.new_empty(3, len(images), 1, 1, 1).uniform_()

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from advgeo.checks import check_amount, check_count
 from advgeo.device import device_of
-from advgeo.manifold.augment import mirror, shift
+from advgeo.manifold.augment import shift_and_mirror
 from advgeo.manifold.generator import SMALLEST_SIZE, Generator
 from advgeo.manifold.images import Sampler, check_images
 from advgeo.manifold.objective import Objective
@@ -101,7 +101,7 @@ def train_encoder(
 
     @Replayed
     def step(targets: Tensor) -> Tensor:
-        targets = shift(mirror(targets), targets.shape[-1] // 8, fill="reflect")
+        targets = shift_and_mirror(targets)
         latents = encoder(targets)
         loss = objective.towards(targets)(generator(latents)).mean()
         penalty = recipe.latent_penalty * generator.squared_distance(latents).mean()

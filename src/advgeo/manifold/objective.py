@@ -23,7 +23,7 @@ class Objective(nn.Module):
         self.register_buffer("pixel_weight", torch.tensor(float(pixel_weight)))
 
     def forward(self, images: Tensor, targets: Tensor) -> Tensor:
-        return self.perceptual(images, targets) + self._pixel_term(images, targets)
+        return self.perceptual(images, targets) + self.pixel_term(images, targets)
 
     def towards(self, targets: Tensor) -> Callable[[Tensor], Tensor]:
         """The loss as an optimiser wants it: the targets' features are computed once, and the
@@ -37,8 +37,8 @@ class Objective(nn.Module):
 
         wanted = features(targets)
         return lambda images: (
-            self.perceptual.compare(features(images), wanted) + self._pixel_term(images, targets)
+            self.perceptual.compare(features(images), wanted) + self.pixel_term(images, targets)
         )
 
-    def _pixel_term(self, images: Tensor, targets: Tensor) -> Tensor:
+    def pixel_term(self, images: Tensor, targets: Tensor) -> Tensor:
         return 2 * self.pixel_weight * (images - targets).abs().flatten(1).mean(1)

@@ -124,7 +124,7 @@ class TrainedEncoder(Stage):
         encoder, rounds = train_encoder(
             on_device(self.generator.natural("train")[0]),
             self.generator.load(store),
-            objective_of(self.generator, self.pixel_weight),
+            objective_of(self.generator.perceptual, self.pixel_weight),
             self.recipe,
             seed=self.generator.seed,
             checkpoint=scratch / "checkpoint.pt",
@@ -140,7 +140,7 @@ class TrainedEncoder(Stage):
     def _validation_losses(self, store: Store, encoder: Encoder, count: int | None) -> Tensor:
         images = self.generator.natural("validation")[0][:count]
         generator = self.generator.load(store)
-        objective = objective_of(self.generator, self.pixel_weight)
+        objective = objective_of(self.generator.perceptual, self.pixel_weight)
         return in_batches(
             lambda x: objective(generator(encoder(x)), x),
             images,
@@ -149,8 +149,8 @@ class TrainedEncoder(Stage):
         )
 
 
-def objective_of(generator: StyleGan, pixel_weight: float) -> Objective:
-    return Objective(perceptual_distance(generator.perceptual), pixel_weight).to(default_device())
+def objective_of(perceptual: str, pixel_weight: float) -> Objective:
+    return Objective(perceptual_distance(perceptual), pixel_weight).to(default_device())
 
 
 def check_close(

@@ -1,0 +1,49 @@
+"""One way to project images: a generator, a loss, an optimiser and a place to start from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from torch import Tensor
+
+from advgeo.manifold.descent import CurvatureDescent, NoisyAdam
+from advgeo.manifold.objective import Objective
+from advgeo.manifold.projection import project
+from advgeo.manifold.space import LatentSpace
+from advgeo.studies.om_imagenet.networks import StyleGan, TrainedEncoder, objective_of
+from advgeo.studies.stage import Stage
+from advgeo.studies.store import Store
+
+TYPICAL_LATENTS = 10_000
+
+
+@dataclass(frozen=True)
+class Projector:
+    """Without an `encoder`, every image starts from the mean latent."""
+
+    generator: StyleGan
+    pixel_weight: float
+    descent: CurvatureDescent | NoisyAdam
+    encoder: TrainedEncoder | None = None
+
+    def __str__(self) -> str:
+        start = "its encoder" if self.encoder else "the mean"
+        return f"onto the {self.generator} from {start}"
+
+    def stages(self) -> list[Stage]:
+        return [self.generator, *([self.encoder] if self.encoder else [])]
+
+    def objective(self) -> Objective:
+        return objective_of(self.generator.perceptual, self.pixel_weight)
+
+    def prepare(self, store: Store) -> Callable[..., Tensor]:
+        """`project`, with its networks loaded. Pass it images, and any keyword to change."""
+        generator = self.generator.load(store)
+        return partial(
+            project,
+            space=LatentSpace(generator, generator.sample_latents(TYPICAL_LATENTS)),
+            objective=self.objective(),
+            descent=self.descent,
+            encoder=self.encoder.load(store) if self.encoder else None,
+            seed=self.generator.seed,
+        )

@@ -1,0 +1,32 @@
+"""The part of a profile that sizes OM-ImageNet."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from advgeo.manifold.descent import CurvatureDescent
+from advgeo.manifold.encoder import EncoderRecipe
+from advgeo.manifold.gan import GanRecipe
+from advgeo.manifold.generator import Architecture
+from advgeo.studies.amounts import Amount, Count
+from advgeo.training import Recipe
+
+Counts = Annotated[tuple[Count, ...], Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class OmImagenetSettings:
+    dataset: Literal["mixed10", "tiny-mixed10", "bundled-mnist"]
+    perceptual: Literal["lpips", "random-features"]
+    pixel_weight: Amount  # of the L1 term of Eq. 1
+    architecture: Architecture
+    gan: GanRecipe
+    encoder: EncoderRecipe
+    descent: CurvatureDescent
+    baseline_steps: Count  # of the authors' optimiser
+    race_images: Count
+    race_lengths: Counts  # in steps
+    judge_widths: Counts  # of the classifiers that judge the projections
+    judge_recipe: Recipe
+    judge_seeds: Count

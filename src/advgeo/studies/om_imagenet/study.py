@@ -1,0 +1,142 @@
+"""OM-ImageNet itself, for the studies that build on it, and its measurements as data frames."""
+
+import math
+from dataclasses import dataclass, replace
+
+import pandas as pd
+from torch import Tensor
+
+from advgeo.checks import check_choice
+from advgeo.data.mixed10 import SPLITS, Split
+from advgeo.manifold.generator import Generator
+from advgeo.studies.om_imagenet.editions import Edition, Originals, Principal, Projected
+from advgeo.studies.om_imagenet.measurements import Judge, Photos, Race
+from advgeo.studies.om_imagenet.networks import StyleGan, TrainedEncoder
+from advgeo.studies.om_imagenet.projector import Projector
+from advgeo.studies.om_imagenet.settings import OmImagenetSettings
+from advgeo.studies.om_imagenet.sources import SOURCES, Source
+from advgeo.studies.stage import Stage
+from advgeo.studies.store import Store
+from advgeo.studies.verdicts import report_of
+
+PHOTOS = ("chelsea.png", "motorcycle_left.png", "rocket.jpg", "coffee.png", "astronaut.png")
+LEARNT_EDITIONS = ("originals", "projections", "PCA")  # those that classifiers train on
+
+
+@dataclass(frozen=True)
+class OmImagenetStudy:
+    """`data`, `generator` and `natural` are the data set. A stage that trains or measures on it
+    takes `projected` as a field."""
+
+    settings: OmImagenetSettings
+    store: Store
+
+    def data(self, split: Split) -> tuple[Tensor, Tensor, Tensor]:
+        """(x, y, w) on the CPU, with x = g(w). It needs the stored records and no image file."""
+        check_choice("split", split, SPLITS)
+        return self.projected.data(self.store, split)
+
+    def natural(self, split: Split) -> tuple[Tensor, Tensor]:
+        """The originals (x, y) in the same order, downloaded if they can and need to be."""
+        check_choice("split", split, SPLITS)
+        return self.editions["originals"].images(self.store, split)
+
+    def generator(self) -> Generator:
+        """g, on the CPU. Its `sigma` and `latent_std` give the spread of mapped latents."""
+        return self.stylegan.load(self.store).cpu()
+
+    @property
+    def source(self) -> Source:
+        return SOURCES[self.settings.dataset]
+
+    @property
+    def stylegan(self) -> StyleGan:
+        settings = self.settings
+        return StyleGan(settings.dataset, settings.architecture, settings.gan, settings.perceptual)
+
+    @property
+    def encoder(self) -> TrainedEncoder:
+        return TrainedEncoder(self.stylegan, self.settings.encoder, self.settings.pixel_weight)
+
+    @property
+    def projector(self) -> Projector:
+        settings = self.settings
+        return Projector(self.stylegan, settings.pixel_weight, settings.descent, self.encoder)
+
+    @property
+    def projected(self) -> Projected:
+        return Projected(self.projector)
+
+    @property
+    def photos(self) -> Photos:
+        return Photos(self.projector, PHOTOS)
+
+    @property
+    def race(self) -> Race:
+        s = self.settings
+        return Race(self.projector, s.race_images, s.race_lengths, s.baseline_steps)
+
+    @property
+    def editions(self) -> dict[str, Edition]:
+        """The two without an encoder differ in nothing but the generator's training."""
+        s = self.settings
+        originals = Originals(s.dataset, s.architecture.image_size)
+        from_the_mean = replace(self.projector, encoder=None)
+        untrained = replace(from_the_mean, generator=replace(self.stylegan, recipe=None))
+        components = math.prod(s.architecture.latent_shape)
+        return {
+            "originals": originals,
+            "projections": self.projected,
+            "no encoder": Projected(from_the_mean, ("test",)),
+            "no encoder, untrained generator": Projected(untrained, ("test",)),
+            "PCA": Principal(originals, components, s.perceptual, s.pixel_weight),
+        }
+
+    def training(self) -> pd.DataFrame:
+        """A row for each round of the generator's training."""
+        return pd.DataFrame(self.store.record(self.stylegan).metrics["rounds"])
+
+    def errors(self, edition: str = "projections", split: Split = "test") -> pd.DataFrame:
+        """A row for each image: its loss, perceptual distance, PSNR and what else is stored."""
+        stages = {name: e for name, e in self.editions.items() if isinstance(e, Stage)}
+        check_choice("edition", edition, list(stages))
+        tensors = self.store.record(stages[edition]).tensors
+        columns = {n.partition("/")[2]: t for n, t in tensors.items() if n.startswith(f"{split}/")}
+        return pd.DataFrame({name: values.numpy() for name, values in columns.items()})
+
+    def verdicts(self) -> pd.DataFrame:
+        """A row for each classifier, edition and test image: whether it was read correctly."""
+        judges, names = self._judges(), {str(e): name for name, e in self.editions.items()}
+        self.store.ensure(judges.values())
+        frames = []
+        for (trained_on, seed), judge in judges.items():
+            report = report_of(self.store.record(judge))
+            for edition, correct in ({str(judge.edition): report.clean} | report.correct).items():
+                labels = {"trained_on": trained_on, "tested_on": names[edition], "seed": seed}
+                frames.append(pd.DataFrame(labels | {"correct": correct.numpy()}))
+        return pd.concat(frames).rename_axis("image").reset_index()
+
+    def stages(self) -> list[Stage]:
+        editions = [edition for edition in self.editions.values() if isinstance(edition, Stage)]
+        networks = [network for edition in editions for network in edition.dependencies()]
+        measurements = [self.photos, self.race, *self._judges().values()]
+        return list(dict.fromkeys([*networks, *editions, *measurements]))
+
+    def published_weights(self) -> list[Stage]:
+        return [self.stylegan, self.encoder, self.projected]
+
+    def _judges(self) -> dict[tuple[str, int], Judge]:
+        """Classifiers of the originals see every edition; the others see the originals."""
+        s, editions = self.settings, self.editions
+        originals, *derived = editions.values()
+        return {
+            (name, seed): Judge(
+                editions[name],
+                tuple(derived) if name == "originals" else (originals,),
+                s.judge_widths,
+                s.judge_recipe,
+                seed,
+            )
+            for name in LEARNT_EDITIONS
+            for seed in range(s.judge_seeds)
+        }
