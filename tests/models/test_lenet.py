@@ -11,6 +11,8 @@ def test_lenet_is_the_papers_network():
     features = model.conv1, squash, pool, model.conv2, squash, pool, model.conv3, squash
     published = nn.Sequential(*features, nn.Flatten(), model.fc1, squash, model.fc2)
     torch.testing.assert_close(model(x), published(x))
+    with torch.no_grad():
+        torch.testing.assert_close(model(x), published(x))
 
 
 def test_a_classifier_normalises_each_channel():

@@ -1,5 +1,6 @@
 """LeNet-5 as Naddeo et al. built it: tanh, max-pooling and 61,706 parameters."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -17,7 +18,15 @@ class LeNet5(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         # tanh is increasing, so pooling first gives the same values for a quarter of the work.
-        x = F.max_pool2d(self.conv1(x), 2).tanh()
-        x = F.max_pool2d(self.conv2(x), 2).tanh()
+        x = _pooled(self.conv1(x)).tanh()
+        x = _pooled(self.conv2(x)).tanh()
         x = self.conv3(x).tanh().flatten(1)
         return self.fc2(self.fc1(x).tanh())
+
+
+def _pooled(x: Tensor) -> Tensor:
+    if torch.is_grad_enabled():
+        return F.max_pool2d(x, 2)
+    # The same values, without finding the indices that only a backward pass needs.
+    rows = x[:, :, ::2].maximum(x[:, :, 1::2])
+    return rows[..., ::2].maximum(rows[..., 1::2])
