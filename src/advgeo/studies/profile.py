@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from advgeo.studies.fisher_paper.settings import FisherSettings
+from advgeo.studies.om_imagenet.settings import OmImagenetSettings
 
 PUBLISHED = "standard"
 _BUILT_IN = resources.files("advgeo.studies") / "profiles"
@@ -18,6 +19,7 @@ class Profile(BaseModel):
 
     name: str
     mnist: FisherSettings
+    om_imagenet: OmImagenetSettings
 
 
 def load_profile(name: str | Path = PUBLISHED) -> Profile:

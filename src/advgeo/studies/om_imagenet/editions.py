@@ -51,9 +51,6 @@ class Projected(Stage):
     def __str__(self) -> str:
         return f"projections {self.projector}"
 
-    def dependencies(self) -> list[Stage]:
-        return self.projector.stages()
-
     def latents(self, store: Store, split: Split) -> Tensor:
         return store.weights(self)[split].float()
 

@@ -53,9 +53,7 @@ class Judge(Stage):
             seed=self.seed,
             checkpoint=scratch / "checkpoint.pt",
         )
-        scored = verdicts.output_of(self._report(store, model, None))
-        timing = {"training_seconds": round(history.seconds, 1), "losses": history.losses}
-        return replace(scored, metrics=scored.metrics | timing, weights=model.state_dict())
+        return verdicts.output_of(self._report(store, model, None)).with_training(history, model)
 
     def recheck(self, store: Store, record: Record, full: bool) -> None:
         model = self._untrained()
@@ -93,9 +91,6 @@ class Race(Stage):
 
     def __str__(self) -> str:
         return f"race of optimisers on the {self.projector.generator}"
-
-    def dependencies(self) -> list[Stage]:
-        return self.projector.stages()
 
     def compute(self, store: Store, scratch: Path) -> Output:
         runs = [(route, steps) for route in ROUTES for steps in self.lengths]
@@ -142,9 +137,6 @@ class Photos(Stage):
 
     def __str__(self) -> str:
         return f"scikit-image's photos projected {self.projector}"
-
-    def dependencies(self) -> list[Stage]:
-        return self.projector.stages()
 
     def originals(self) -> Tensor:
         paths = [str(resources.files("skimage") / "data" / name) for name in self.names]

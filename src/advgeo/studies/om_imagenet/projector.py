@@ -11,7 +11,6 @@ from advgeo.manifold.objective import Objective
 from advgeo.manifold.projection import project
 from advgeo.manifold.space import LatentSpace
 from advgeo.studies.om_imagenet.networks import StyleGan, TrainedEncoder, objective_of
-from advgeo.studies.stage import Stage
 from advgeo.studies.store import Store
 
 TYPICAL_LATENTS = 10_000
@@ -29,9 +28,6 @@ class Projector:
     def __str__(self) -> str:
         start = "its encoder" if self.encoder else "the mean"
         return f"onto the {self.generator} from {start}"
-
-    def stages(self) -> list[Stage]:
-        return [self.generator, *([self.encoder] if self.encoder else [])]
 
     def objective(self) -> Objective:
         return objective_of(self.generator.perceptual, self.pixel_weight)

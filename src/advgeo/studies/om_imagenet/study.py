@@ -106,15 +106,43 @@ class OmImagenetStudy:
 
     def verdicts(self) -> pd.DataFrame:
         """A row for each classifier, edition and test image: whether it was read correctly."""
-        judges, names = self._judges(), {str(e): name for name, e in self.editions.items()}
+        judges, names = self._judges(), {edition: name for name, edition in self.editions.items()}
         self.store.ensure(judges.values())
         frames = []
         for (trained_on, seed), judge in judges.items():
             report = report_of(self.store.record(judge))
-            for edition, correct in ({str(judge.edition): report.clean} | report.correct).items():
+            tested, results = (
+                (judge.edition, *judge.others),
+                (report.clean, *report.correct.values()),
+            )
+            for edition, correct in zip(tested, results, strict=True):
                 labels = {"trained_on": trained_on, "tested_on": names[edition], "seed": seed}
                 frames.append(pd.DataFrame(labels | {"correct": correct.numpy()}))
         return pd.concat(frames).rename_axis("image").reset_index()
+
+    def share_kept(self, trained_on: str, tested_on: str) -> tuple[float, float, float]:
+        """An accuracy over that of training and testing on originals, with a 95% interval.
+
+        The interval is a paired bootstrap over the test images, of means over the seeds.
+        """
+        from scipy import stats  # slow to import
+
+        means = self.verdicts().groupby(["trained_on", "tested_on", "image"])["correct"].mean()
+        pair = means[trained_on, tested_on].to_numpy(), means["originals", "originals"].to_numpy()
+        interval = stats.bootstrap(
+            pair,
+            lambda ours, theirs, axis: ours.mean(axis) / theirs.mean(axis),
+            paired=True,
+            n_resamples=2000,
+            method="percentile",
+            random_state=0,
+        ).confidence_interval
+        return pair[0].mean() / pair[1].mean(), interval.low, interval.high
+
+    def race_results(self) -> tuple[pd.DataFrame, float]:
+        """A row for each route and length, and the loss at the end of the baseline's full run."""
+        runs = pd.DataFrame(self.store.record(self.race).metrics["runs"])
+        return runs, runs["loss"].iloc[-1]
 
     def stages(self) -> list[Stage]:
         editions = [edition for edition in self.editions.values() if isinstance(edition, Stage)]
