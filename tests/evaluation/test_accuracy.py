@@ -82,6 +82,15 @@ def test_loaders_and_batch_sizes_give_the_same_verdicts():
         assert torch.equal(whole.correct[name], pieces.correct[name])
 
 
+def test_a_shuffled_loader_repeats_and_leaves_the_global_state_alone():
+    model, _, x, y, _ = halfspace((8,), samples=100)
+    loader, state = DataLoader(TensorDataset(x, y), 10, shuffle=True), torch.get_rng_state()
+    first, second = (evaluate(model, loader, {"a": Noise(0.1)}).correct["a"] for _ in range(2))
+    assert 0 < first.sum() < 100
+    assert torch.equal(first, second)
+    assert torch.equal(torch.get_rng_state(), state)
+
+
 def test_a_loader_is_read_as_it_is_used():
     model, _, x, y, _ = halfspace((4,))
     served, seen = [], []

@@ -13,7 +13,7 @@ import papermill
 from nbformat import NotebookNode
 
 from advgeo.book.chapter import STORED_ONLY
-from advgeo.book.notebooks import chapter_sources, published_form, with_alt_text
+from advgeo.book.notebooks import chapter_sources, cover_of, published_form, with_alt_text
 from advgeo.files import atomic_path
 from advgeo.studies.folders import PROJECT
 from advgeo.studies.profile import PUBLISHED, load_profile
@@ -37,6 +37,9 @@ def build_book(profile: str, out: Path, publish: bool = False) -> Path:
         _write(with_alt_text(notebook), source / "notebooks" / f"{chapter.stem}.ipynb")
         if publish:
             _write(notebook, chapter.with_suffix(".ipynb"))
+        if cover := cover_of(notebook):
+            for root in (source, PROJECT) if publish else (source,):
+                (root / "book" / "static" / "cover.png").write_bytes(cover)
 
     render = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
     if subprocess.run([*render, str(source), "--warningiserror", "--keep-going", "-q"]).returncode:

@@ -1,5 +1,6 @@
 """Chapters as files: name.py is the source, and name.ipynb its executed twin."""
 
+import base64
 import copy
 from pathlib import Path
 
@@ -39,6 +40,12 @@ def with_alt_text(notebook: NotebookNode) -> NotebookNode:
             if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
                 cell.metadata["mystnb"] = {"image": {"alt": alt}}
     return notebook
+
+
+def cover_of(notebook: NotebookNode) -> bytes | None:
+    """The picture in the cell tagged `cover`, which the README and the first page show."""
+    cells = [cell for cell in notebook.cells if "cover" in cell.metadata.get("tags", [])]
+    return base64.b64decode(cells[0].outputs[0].data["image/png"]) if cells else None
 
 
 def faults_of_pair(source: Path) -> list[str]:

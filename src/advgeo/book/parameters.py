@@ -2,10 +2,11 @@
 
 import ast
 import difflib
+import os
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, FilePath, ValidationError
 
 from advgeo.studies.amounts import Amount, Count
 from advgeo.studies.profile import explained
@@ -21,6 +22,11 @@ class Parameters(BaseModel):
     images: Literal["bundled", "dataset"] = "bundled"
     epsilon: Amount | None = None
     mu: Amount | None = None
+    eta: Amount | None = None
+    train_epsilon: Amount | None = None
+    train_eta: Amount | None = None
+    beta: Amount | None = None
+    photo: Annotated[FilePath, BeforeValidator(os.path.expanduser)] | None = None
 
 
 def read_parameters(values: Mapping[str, Any], cells: Iterable[str]) -> Parameters:

@@ -15,8 +15,10 @@ from advgeo.attacks.scene import Scene
 from advgeo.borrowing import borrowed
 from advgeo.checks import check_count
 from advgeo.data.batches import Data, is_in_memory
+from advgeo.device import device_of
 from advgeo.evaluation.report import WORST_CASE, Report
 from advgeo.masking import warn_of_flat_gradients
+from advgeo.randomness import seeded
 from advgeo.subject import Subject
 
 
@@ -44,7 +46,8 @@ def evaluate(
     correct, flat = defaultdict(list), defaultdict(list)
     total = len(data[0]) if is_in_memory(data) and data else None  # type: ignore[index]
     bar = tqdm(desc="evaluate", total=total, delay=2, leave=False, disable=not progress)
-    with borrowed(model, attacked, *generators), bar:
+    # Seeded throughout, for loaders that shuffle and for models that draw random numbers.
+    with borrowed(model, attacked, *generators), seeded(seed, device=device_of(attacked)), bar:
         target = None
         for pool in pools(attacked, data, batch_size):
             if source is None:

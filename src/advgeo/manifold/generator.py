@@ -152,6 +152,6 @@ class Generator(nn.Module):
 
 def mix_styles(coarse: Tensor, fine: Tensor, crossover: int | Tensor) -> Tensor:
     """Take the layers before `crossover` (one number, or one a sample) from `coarse`."""
-    layers = torch.arange(coarse.shape[1], device=coarse.device)
+    layers = torch.arange(coarse.shape[-2], device=coarse.device)
     early = layers < torch.as_tensor(crossover, device=coarse.device)[..., None]
     return torch.where(early[..., None], coarse, fine)

@@ -14,6 +14,9 @@ COLOURS = {
     "OSSA": RED,
     "gradient": BLACK,
     "noise": GREY,
+    "Normal": BLUE,
+    "AT": SKY,
+    "DMAT": RED,
 }
 WIDTH = 8.0  # inches, the book's text column
 

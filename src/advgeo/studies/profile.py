@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from advgeo.studies.dmat.settings import DmatSettings
 from advgeo.studies.fisher_paper.settings import FisherSettings
 from advgeo.studies.om_imagenet.settings import OmImagenetSettings
 
@@ -20,6 +21,7 @@ class Profile(BaseModel):
     name: str
     mnist: FisherSettings
     om_imagenet: OmImagenetSettings
+    dmat: DmatSettings
 
 
 def load_profile(name: str | Path = PUBLISHED) -> Profile:

@@ -1,0 +1,30 @@
+PROFILE ?= standard
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: book test lint bench
+
+book: .venv/book.installed
+	$(BIN)/advgeo book --profile "$(PROFILE)"
+
+# Two runs, because the notebooks are checked with no data and no cache.
+test: .venv/test.installed
+	$(BIN)/pytest
+	$(BIN)/pytest --nbval --nbval-current-env notebooks/*.ipynb
+
+lint: .venv/lint.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy src
+
+# torchattacks pins an old requests, which it does not need here.
+bench: .venv/bench.installed
+	$(BIN)/pip install --quiet --no-deps torchattacks
+	$(BIN)/python -m benchmarks $(SUITES)
+
+.venv/%.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv

@@ -1,0 +1,28 @@
+title: The geometry of adversarial examples
+author: The advgeo developers
+copyright: "2027"
+only_build_toc_files: true
+exclude_patterns: [".*", "_build", "book/benchmarks"]
+bibtex_bibfiles: [book/references.bib]
+
+# papermill runs the chapters: build with `make book` or `advgeo book`.
+execute:
+  execute_notebooks: "off"
+
+parse:
+  myst_enable_extensions: [colon_fence, dollarmath]
+
+sphinx:
+  # The offline MathJax lets the site work with no network.
+  extra_extensions: [sphinx_proof, sphinx-mathjax-offline, sphinx.ext.autodoc]
+  config:
+    html_static_path: [book/static]
+    html_css_files: [book.css]
+    nb_render_markdown_format: myst
+    myst_heading_anchors: 2
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
+    autodoc_typehints: none
+    autodoc_member_order: bysource
+    default_role: literal
+    bibtex_default_style: plain

@@ -1,0 +1,1 @@
+"""Races against other libraries: same model, inputs and threads, in one run."""

@@ -1,0 +1,34 @@
+# conda env create -f environment.yml && conda activate advgeo && advgeo book
+name: advgeo
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - pytorch>=2.9
+  - torchvision>=0.24
+  - filelock
+  - numpy
+  - pandas>=2.1
+  - pillow
+  - platformdirs
+  - pooch
+  - pydantic>=2.7
+  - safetensors
+  - scipy
+  - tqdm
+  - jupyter-book>=1.0.4,<2
+  - ipykernel
+  - jupytext
+  - matplotlib-base
+  - mlxtend
+  - papermill
+  - scikit-image
+  - seaborn-base
+  - timm
+  - nbval
+  - pytest
+  - pip
+  - pip:
+      # The package itself, and what conda-forge lacks: sphinx-proof, an offline MathJax, LPIPS.
+      - --editable .[test]

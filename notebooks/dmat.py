@@ -1,0 +1,361 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Dual manifold adversarial training
+#
+# **Does training against attacks on the manifold protect against attacks never seen in training?**
+#
+# Adversarial training defends against the threat model that it was trained on, and little else.
+# Lin et al. {cite}`lin` add a second threat model, small steps in a generator's latent, and claim
+# that the pair carries over to fog, snow and the rest. This chapter builds their method, DMAT, and
+# regenerates their Table 4. [The next](trades_dmat.ipynb) has Table 5.
+#
+# You need [the threat models](gallery.ipynb) and [OM-ImageNet](om_imagenet.ipynb). With stored
+# results the chapter runs in under a minute.
+
+# %% tags=["parameters", "hide-cell"]
+profile = "standard"  # quick, standard, or a TOML file
+# Each None takes the value of the profile. Attack budgets retrain nothing:
+epsilon = None  # L∞, on pixels in [0, 1]
+eta = None  # L∞, on latents, in raw W
+# Training settings:
+train_epsilon = None  # as epsilon
+train_eta = None  # as eta
+beta = None  # the weight of each KL term in TRADES
+seeds = None  # how many seeds of AT and DMAT
+
+# %% tags=["hide-input"]
+import pandas as pd
+import torch
+from torch import nn
+from torch.nn.functional import cross_entropy
+
+from advgeo.attacks import OMPGD, PGD
+from advgeo.book import open_chapter, say, show, table
+from advgeo.book.dmat import CELL_NOTE, accuracy_cells, claim_cells, dmat_study
+from advgeo.plots import dmat as plots
+from advgeo.plots import tables
+from advgeo.plots.images import image_grid
+from advgeo.studies.dmat import claims, quoted
+from advgeo.studies.dmat.calibration import UNFORESEEN, unforeseen_attack
+from advgeo.studies.dmat.claims import Claim
+from advgeo.studies.dmat.study import TABLE_4
+from advgeo.training import AT, DMAT
+
+chapter = open_chapter(
+    profile=profile,
+    epsilon=epsilon,
+    eta=eta,
+    train_epsilon=train_epsilon,
+    train_eta=train_eta,
+    beta=beta,
+    seeds=seeds,
+)
+study = dmat_study(chapter)
+settings, store = study.settings, study.store
+
+# %% [markdown]
+# ## On the manifold, and off it
+#
+# Let "images" be points of the plane, and let the generator draw a curve. A pixel attack may go
+# anywhere in a small box, which mostly means *off* the curve, to places where there was never any
+# training data. A latent attack slides *along* the curve. It can travel much further, and still
+# ends on something that looks like data.
+
+
+# %%
+class Curve(nn.Module):
+    def forward(self, w):
+        return torch.cat([w, 0.9 * torch.sin(2 * w)], 1)
+
+
+curve, toy = Curve(), nn.Linear(2, 2).requires_grad_(False)
+toy.weight.copy_(torch.tensor([[0.0, 0.0], [1.0, -3.0]]))
+toy.bias.copy_(torch.tensor([0.0, 0.6]))
+latent, label = torch.tensor([[0.95]]), torch.tensor([0])
+
+off = PGD(0.25, bounds=None)(toy, curve(latent), label)
+on = OMPGD(curve, 0.55, restarts=8, bounds=None)(toy, curve(latent), label, latents=latent)
+assert on.fooled.item()
+assert not off.fooled.item()
+
+# %% tags=["remove-input"]
+show(
+    plots.two_attacks(toy, curve, latent, 0.25, 0.55, [off.inputs, on.inputs]),
+    """**Two threat models at one point.** The classifier is safe in the whole pixel box, and still
+    falls to a step along the manifold.""",
+    alt="A sine curve crossing a decision boundary, with a small box and a longer arc on it.",
+)
+
+# %% [markdown]
+# ## The losses
+#
+# Every sample is $x = g(w)$ with a known latent $w$. Write $\mathcal{L}$ for the cross-entropy.
+# Adversarial training (AT) {cite}`madry` and its on-manifold twin (OM-AT) minimise
+#
+# $$
+# \mathcal{L}_\text{AT} = \max_{\|\delta\|_\infty \le \varepsilon} \mathcal{L}(f(x + \delta), y),
+# \qquad
+# \mathcal{L}_\text{OM} = \max_{\|\lambda\|_\infty \le \eta} \mathcal{L}(f(g(w + \lambda)), y),
+# $$ (two-losses)
+#
+# with five steps of PGD or OM-PGD standing in for each maximum (the paper's Eq. 2 and 3). DMAT
+# takes both. The two attacks start separately from the clean sample, and there is no clean term:
+#
+# $$
+# \mathcal{L}_\text{DMAT} = \tfrac12\, \mathcal{L}_\text{AT} + \tfrac12\, \mathcal{L}_\text{OM} .
+# $$ (dmat-loss)
+#
+# Here is OM-PGD by hand, and then the loss.
+
+# %%
+generator, model = study.manifold.generator(), study.model("Normal")
+x, y, w = study.examples()
+epsilon = settings.epsilon
+eta = study.latent_budget(settings.eta).value(store)
+
+pixel = PGD(epsilon, step_size=epsilon / 4, steps=5, seed=0)
+along = OMPGD(generator, eta, step_size=eta / 4, steps=5, seed=0)
+
+step = eta * (2 * torch.rand_like(w) - 1)
+for _ in range(5):
+    step.requires_grad_()
+    (gradient,) = torch.autograd.grad(cross_entropy(model(generator(w + step)), y), step)
+    step = (step.detach() + eta / 4 * gradient.sign()).clamp(-eta, eta)
+
+by_hand = cross_entropy(model(generator(w + step)), y)
+on_manifold = AT(along)(model, x, y, w)
+torch.testing.assert_close(on_manifold, by_hand, rtol=0.1, atol=0.02)  # other random starts
+
+off_manifold = cross_entropy(model(pixel(model, x, y).inputs), y)
+torch.testing.assert_close(DMAT(pixel, along)(model, x, y, w), (off_manifold + on_manifold) / 2)
+
+# %% [markdown]
+# In your own training loop, `DMAT(pixel, along)(model, x, y, w).backward()` is all that changes.
+# Leave the seeds out there, so that each batch gets a new start.
+
+# %% tags=["remove-input"]
+recipe = settings.recipe
+show(
+    plots.schedule(recipe),
+    f"""**The paper's Figure 2: the learning rate**, from the knots in the authors' code. Every
+    model uses it, with SGD, momentum {recipe.momentum:g}, batches of {recipe.batch_size} (the
+    paper: 64) and no augmentation. Weight decay is {recipe.weight_decay:g}; the code has 0.0001
+    and the text 0.0005.""",
+    alt="The learning rate rises steeply to its peak and then falls in straight segments.",
+)
+
+# %% [markdown]
+# ## Calibrating the budgets
+#
+# The paper's $\eta = 0.02$ means nothing for another generator (Exercise 1), and a fog that suits
+# 256 pixels need not suit fewer. So we fix two rules. Both look only at validation images and at
+# the Normal and AT models, and their results are frozen before any other model is scored.
+#
+# **The latent budget** is the largest on a doubling grid that leaves objects recognisable. In
+# numbers: OM-PGD may move the median image at most half as far as projecting it did.
+
+# %% tags=["remove-input"]
+fit, sigma = store.record(study.eta).metrics, generator.sigma
+grid = pd.DataFrame(fit["grid"]).set_index("sigmas")
+normal, robust = (100 * grid["accuracies"].str[index] for index in (0, 1))
+table(
+    tables.formatted(
+        {
+            "η, raw": (grid.index.to_series() * sigma, "{:.3g}"),
+            "median PSNR (dB)": (grid["psnr"], "{:.1f}"),
+            "Normal (%)": (normal, "{:.1f}"),
+            "AT (%)": (robust, "{:.1f}"),
+        }
+    )
+    .rename("{:g}".format)
+    .rename_axis("η / σ"),
+    f"""**The latent grid, on validation images.** σ is the deviation of one entry of a mapped
+    latent. The rule asks for {fit["least_psnr"]:.1f} dB or more, which gives
+    η = {fit["sigmas"]:g} σ = {fit["eta"]:.3g}. The last columns are attacked accuracies.""",
+)
+
+# %% tags=["remove-input"]
+defended = study.model("AT")
+moved = {
+    f"{share:g} η": OMPGD(generator, share * eta, steps=20, seed=0)(defended, x, y, w).inputs
+    for share in (1, 2, 4, 8)
+}
+show(
+    image_grid({"g(w)": x} | moved, titles=[study.manifold.source.class_names[c] for c in y]),
+    """**What a latent step does.** OM-PGD against the AT model, at the budget and beyond it. All
+    the images are drawn by the generator.""",
+    alt="Ten small generated images, changing more from row to row as the latent budget grows.",
+)
+
+# %% [markdown]
+# **Each unforeseen budget** is the one, on a grid with ratio $\sqrt{2}$, that makes its attack as
+# hard as the known one: the two baselines' mean accuracy is closest to their mean under PGD.
+
+# %% tags=["remove-input"]
+frozen = store.record(study.budgets).metrics
+trained_eta = study.latent_budget(settings.train_eta).value(store)
+known, unseen = settings.known_steps, settings.unforeseen_steps
+table(
+    pd.DataFrame(
+        [
+            ("PGD, training", f"{255 * settings.train_epsilon:g}/255", "1/4", 5, "4/255"),
+            ("PGD, scoring", f"{255 * epsilon:g}/255", "1/4", known, "4/255"),
+            ("OM-FGSM, training", f"{trained_eta:.3g}", "1.2", 1, "0.02"),
+            ("OM-PGD, training", f"{trained_eta:.3g}", "1/4", 5, "0.02"),
+            ("OM-PGD, scoring", f"{eta:.3g}", "1/4", known, "0.02"),
+        ],
+        columns=["attack", "budget", "step / budget", "steps", "paper's budget"],
+    ),
+    """**The paper's Table 2: the known attacks.** OM-FGSM's step follows the authors' code; their
+    table prints a quarter of the budget.""",
+)
+
+# %% tags=["remove-input"]
+reached = pd.Series(frozen["accuracies"], frozen["attacks"])
+table(
+    tables.formatted(
+        {
+            "our budget": (pd.Series(frozen["budgets"]), "{:.3g}"),
+            "baselines (%)": (100 * reached[list(UNFORESEEN)], "{:.1f}"),
+        }
+    )
+    .join(quoted.BUDGETS)
+    .rename_axis("attack"),
+    f"""**The paper's Table 3: the unforeseen attacks**, each with {unseen} steps. The baselines'
+    mean validation accuracy under PGD, which the rule aims at, is {reached["PGD"]:.1%}. The last
+    two columns are quoted, for 256 px, in [our units](../book/attacks.md). Two printed entries are
+    missing from our copy of the paper, and its code runs L2 for 50 steps, not 200.""",
+)
+
+# %% tags=["remove-input"]
+samples = {
+    name: unforeseen_attack(name, budget, steps=20)(defended, x, y).inputs
+    for name, budget in frozen["budgets"].items()
+}
+show(
+    image_grid({"g(w)": x} | samples),
+    "**The six unforeseen attacks at those budgets**, against the AT model, on generated images.",
+    alt="Ten small generated images under fog, snow, warping, Gabor noise, JPEG and L2 attacks.",
+)
+
+# %% [markdown]
+# ## Does DMAT beat AT?
+#
+# DMAT also shows the network two views of each image, where AT shows one. To tell the attack from
+# that extra augmentation, we add a control that the paper lacks: *Random-latent* is DMAT with a
+# random latent step of the same size.
+
+# %% tags=["remove-input"]
+verdicts = study.verdicts(["AT", *TABLE_4, "Random-latent"])
+columns = ["Clean", "PGD", "OM-PGD", *UNFORESEEN]
+leads = {column: Claim("", "DMAT", "AT", [column]) for column in columns}
+measured = 100 * pd.DataFrame([claims.compare(verdicts, c) for c in leads.values()], columns)
+show(
+    plots.gains(
+        100 * pd.Series(leads).map(claims.papers_gap),
+        measured["gap"],
+        measured["half_width"],
+        "DMAT − AT (points)",
+    ),
+    f"""**DMAT's lead over AT under each attack**, averaged over {settings.seeds} seed(s) of
+    each. The supplement gives no clean accuracy for AT.""",
+    alt="Differences in accuracy between DMAT and AT for nine attacks, ours beside the paper's.",
+)
+
+# %% tags=["remove-input"]
+table(
+    claim_cells(
+        verdicts,
+        [
+            Claim("DMAT beats AT on unseen attacks", "DMAT", "AT"),
+            Claim("DMAT beats AT under OM-PGD", "DMAT", "AT", ["OM-PGD"]),
+            Claim("DMAT beats AT on clean images", "DMAT", "AT", ["Clean"]),
+            Claim("DMAT beats the control on unseen attacks", "DMAT", "Random-latent"),
+            Claim("DMAT beats the control under OM-PGD", "DMAT", "Random-latent", ["OM-PGD"]),
+        ],
+    ),
+    """**Gaps in points of accuracy.** "Unseen" is the mean over the six attacks. Our interval is a
+    95% one, paired over the test images and widened by the spread between seeds. A claim *holds*
+    if the interval lies above zero, is *reversed* if it lies below, and is otherwise *not shown*.
+    No correction is made for testing several claims.""",
+)
+
+# %% [markdown]
+# ## The two budgets
+#
+# The paper's Table 4 trains DMAT with smaller budgets, and reads two trends from it. A larger
+# $\varepsilon$ buys robustness and costs clean accuracy; a larger $\eta$ improves both.
+
+# %% tags=["remove-input"]
+table(
+    accuracy_cells(study, verdicts.loc[list(TABLE_4)], ["Clean", *UNFORESEEN, "APGD", "Worst"]),
+    f"""**The paper's Table 4: DMAT by training budget**, on {len(verdicts.loc["DMAT", 0]):,} test
+    images. {CELL_NOTE.partition(" †")[0]} *Worst* counts the images that survive these attacks, PGD
+    and OM-PGD. As in the paper, the two smaller latent budgets take steps of 0.4 of the budget.""",
+)
+
+# %% tags=["remove-input"]
+table(
+    claim_cells(
+        verdicts,
+        [
+            Claim("A larger ε helps on unseen attacks", "DMAT", "DMAT, ε/4"),
+            Claim("A larger ε costs clean accuracy", "DMAT, ε/4", "DMAT", ["Clean"]),
+            Claim("A larger η helps on unseen attacks", "DMAT", "DMAT, η/4"),
+            Claim("A larger η helps clean accuracy", "DMAT", "DMAT, η/4", ["Clean"]),
+        ],
+    ),
+    "**The trends of Table 4**, each between the full budget and a quarter of it.",
+)
+chance = 1.96 * (0.5 * 0.5 / len(verdicts.loc["DMAT", 0])) ** 0.5
+say(
+    f"""A single cell here is uncertain by up to {100 * chance:.1f} points from the choice of test
+    images alone. For the paper's 7,200 images that figure is 1.2, and it reports one seed."""
+)
+
+# %% [markdown]
+# ## Exercises
+#
+# **1. Why η cannot be borrowed.** Build a second generator that draws exactly the same images as
+# $g$, but on which a given $\eta$ is ten times as strong.
+#
+# :::{dropdown} Solution
+# Take $g'(w') = g(10\, w')$ and store $w' = w / 10$. No image changes, but a step of $\eta$ in $w'$
+# is one of $10\,\eta$ in $w$. Only $\eta$ over the spread of the latents has a meaning, and the
+# paper does not give that spread.
+# :::
+
+
+# %% tags=["hide-cell"]
+class Rescaled(nn.Module):
+    def forward(self, latents):
+        return curve(10 * latents)
+
+
+stronger = OMPGD(Rescaled(), 0.055, restarts=8, bounds=None)(toy, curve(latent), label, latent / 10)
+torch.testing.assert_close(stronger.inputs, on.inputs)
+
+# %% [markdown]
+# **2. When is DMAT just AT?** For which generator and budget do the two halves of {eq}`dmat-loss`
+# coincide?
+#
+# :::{dropdown} Solution
+# For the identity, with $\eta = \varepsilon$: then $g(w + \lambda) = x + \lambda$. A generator with
+# as many free directions as there are pixels comes close to this, which is why ours has a narrow
+# latent.
+# :::
+
+# %% tags=["hide-cell"]
+point = curve(latent)
+boxed = PGD(0.25, bounds=None)
+same = DMAT(boxed, OMPGD(nn.Identity(), 0.25, bounds=None))(toy, point, label, point)
+torch.testing.assert_close(same, AT(boxed)(toy, point, label))

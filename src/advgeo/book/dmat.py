@@ -1,0 +1,68 @@
+"""What the two DMAT chapters share: their study, and their tables as cells."""
+
+import math
+from collections.abc import Sequence
+
+import pandas as pd
+
+from advgeo.book.chapter import Chapter
+from advgeo.book.display import say
+from advgeo.evaluation import wilson_interval
+from advgeo.studies.dmat import claims, quoted
+from advgeo.studies.dmat.calibration import UNFORESEEN
+from advgeo.studies.dmat.study import BASELINES, DmatStudy
+from advgeo.studies.om_imagenet.study import OmImagenetStudy
+
+CHANGEABLE = {"epsilon", "eta", "train_epsilon", "train_eta", "beta", "seeds"}
+CELL_NOTE = (
+    "Each cell has our accuracy in % (seed 0), its 95% Wilson interval, and in brackets the "
+    "paper's value, quoted. † marks a model that the column's budget was fitted on."
+)
+
+
+def dmat_study(chapter: Chapter) -> DmatStudy:
+    """The study under the chapter's parameters, after a note on the page of what it is."""
+    manifold = OmImagenetStudy(chapter.profile.om_imagenet, chapter.store)
+    changes = chapter.parameters.model_dump(include=CHANGEABLE)
+    study = DmatStudy(chapter.profile.dmat, manifold).with_settings(**changes)
+    settings, side = study.settings, manifold.settings.architecture.image_size
+    say(
+        f"> **Profile `{chapter.profile.name}`.** The models on this page are small ResNets, "
+        f"trained for {settings.recipe.epochs} epochs on projections of {manifold.source.title} "
+        f"at {side} px. The paper has a ResNet-50, 20 epochs and 69,480 images at 256 px, so "
+        "compare orderings and the signs of gaps, not the numbers."
+    )
+    return study
+
+
+def accuracy_cells(
+    study: DmatStudy, verdicts: pd.DataFrame, columns: Sequence[str], with_paper: bool = True
+) -> pd.DataFrame:
+    """A row a model, with cells as `CELL_NOTE` describes them."""
+
+    def cell(model: str, column: str) -> str:
+        right = verdicts[column][model][0]
+        low, high = wilson_interval(int(right.sum()), len(right))
+        fitted = model in BASELINES and column in ("OM-PGD", *UNFORESEEN)
+        lines = [f"{100 * right.mean():.1f}{'†' * fitted}", f"{100 * low:.1f}–{100 * high:.1f}"]
+        theirs = quoted.ACCURACIES.get(column, {}).get(model, math.nan)
+        return "\n".join(lines + ([f"[{theirs:.2f}]"] if with_paper and theirs >= 0 else []))
+
+    steps = study.settings.known_steps
+    models = verdicts.index.unique("model")
+    cells = pd.DataFrame({c: [cell(model, c) for model in models] for c in columns}, models)
+    return cells.rename(columns={name: f"{name}-{steps}" for name in ("PGD", "OM-PGD")})
+
+
+def claim_cells(
+    verdicts: pd.DataFrame, tested: Sequence[claims.Claim], with_paper: bool = True
+) -> pd.DataFrame:
+    """A row a claim: the paper's gap in points, ours with its interval, and the verdict."""
+    rows = []
+    for claim in tested:
+        ours, theirs = claims.compare(verdicts, claim), claims.papers_gap(claim)
+        paper = "" if math.isnan(theirs) else f"{100 * theirs:+.1f}"
+        gap = f"{100 * ours.gap:+.1f} ± {100 * ours.half_width:.1f}"
+        rows.append((claim.words, paper, gap, ours.verdict))
+    frame = pd.DataFrame(rows, columns=["claim", "paper", "ours", "verdict"])
+    return frame if with_paper else frame.drop(columns="paper")

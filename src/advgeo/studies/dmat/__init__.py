@@ -1,0 +1,1 @@
+"""The experiments of Lin, Lau, Levine, Chellappa and Feizi, on OM-ImageNet."""

@@ -1,0 +1,97 @@
+"""The supplement's claims as paired comparisons, and the checks for masked gradients."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from advgeo.evaluation import wilson_interval
+from advgeo.studies.dmat import quoted
+from advgeo.studies.dmat.calibration import UNFORESEEN
+
+
+class Claim(NamedTuple):
+    """That the `higher` model beats the `lower` one, in mean accuracy over `columns`."""
+
+    words: str
+    higher: str
+    lower: str
+    columns: Sequence[str] = UNFORESEEN
+
+
+class Comparison(NamedTuple):
+    gap: float
+    half_width: float  # of the 95% interval
+
+    @property
+    def verdict(self) -> str:
+        if abs(self.gap) <= self.half_width:
+            return "not shown"
+        return "holds" if self.gap > 0 else "reversed"
+
+
+def compare(verdicts: pd.DataFrame, claim: Claim) -> Comparison:
+    """A paired test over the images, widened by how much accuracy varies from seed to seed.
+
+    That variance is pooled over whichever models of `verdicts` have several seeds, and the
+    degrees of freedom are Satterthwaite's.
+    """
+    scores = verdicts[list(claim.columns)].mean(axis=1)
+    higher, lower = (scores[name].unstack("seed") for name in (claim.higher, claim.lower))
+    gaps = higher.mean(axis=1) - lower.mean(axis=1)
+    parts = [(gaps.var() / len(gaps), len(gaps) - 1)]
+
+    by_model = scores.groupby(["model", "seed"]).mean().groupby("model")
+    if freedom := int((by_model.count() - 1).sum()):
+        pooled = (by_model.var() * (by_model.count() - 1)).sum() / freedom
+        parts.append((pooled * (1 / higher.shape[1] + 1 / lower.shape[1]), freedom))
+    variances, freedoms = np.array(parts).T
+    if not (total := variances.sum()):
+        return Comparison(gaps.mean(), 0.0)
+    t = stats.t.ppf(0.975, total**2 / (variances**2 / freedoms).sum())
+    return Comparison(gaps.mean(), t * total**0.5)
+
+
+def needs_more(distances: pd.DataFrame, higher: str, lower: str) -> tuple[Comparison, float, int]:
+    """A sign test of whether `higher` takes a longer step to break than `lower`.
+
+    It returns the comparison with one half, the share of wins, and how many images both models
+    read correctly.
+    """
+    both = distances[(distances[[higher, lower]] > 0).all(axis=1)]
+    wins, losses = int((both[higher] > both[lower]).sum()), int((both[higher] < both[lower]).sum())
+    low, high = wilson_interval(wins, wins + losses) if wins + losses else (0.0, 1.0)
+    share = wins / (wins + losses) if wins + losses else 0.5
+    return Comparison((low + high - 1) / 2, (high - low) / 2), share, len(both)
+
+
+def papers_gap(claim: Claim) -> float:
+    """The same gap in the paper's tables, as a fraction; NaN if they lack it."""
+    table = quoted.ACCURACIES.reindex([claim.higher, claim.lower], columns=list(claim.columns))
+    higher, lower = table.mean(axis=1, skipna=False)
+    return (higher - lower) / 100
+
+
+# Pairs of a stronger attack and a weaker one.
+ORDERINGS = {
+    "More PGD steps never help": [("PGD", "PGD, steps / 5"), ("PGD, steps × 4", "PGD")],
+    "More OM-PGD steps never help": [("OM-PGD", "OM-PGD, steps / 5")],
+    "A larger ε never helps": [("PGD, ε × 2", "PGD"), ("PGD, ε × 4", "PGD, ε × 2")],
+    "A larger η never helps": [("OM-PGD", "OM-PGD, η / 2"), ("OM-PGD, η × 2", "OM-PGD")],
+}
+APGD_SLACK = 0.05
+
+
+def masking_checks(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """For each sign of masked gradients, its largest value over all models, and its limit."""
+    accuracy = verdicts.groupby(["model", "seed"]).mean()
+    rows = {
+        name: (max((accuracy[strong] - accuracy[weak]).max() for strong, weak in pairs), 0.0)
+        for name, pairs in ORDERINGS.items()
+    }
+    rows["APGD is not far below PGD"] = (accuracy["PGD"] - accuracy["APGD"]).max(), APGD_SLACK
+    rows["An unbounded attack reaches zero"] = accuracy["PGD, unbounded"].max(), 0.0
+    frame = pd.DataFrame.from_dict(rows, orient="index", columns=["worst", "limit"])
+    return frame.assign(passes=frame["worst"] <= frame["limit"])

@@ -1,0 +1,133 @@
+"""The classifiers of Tables 4 and 5: one network and one recipe, under different losses."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from advgeo.attacks import OMFGSM, OMPGD, PGD
+from advgeo.attacks.budgets import spread
+from advgeo.attacks.scene import Scene
+from advgeo.data.mixed10 import Split
+from advgeo.device import default_device, full_precision
+from advgeo.evaluation import evaluate
+from advgeo.models import Classifier, SmallResNet
+from advgeo.randomness import Draws, seeded
+from advgeo.studies import verdicts
+from advgeo.studies.om_imagenet.editions import Projected
+from advgeo.studies.record import Record
+from advgeo.studies.stage import Output, Stage
+from advgeo.studies.store import Store
+from advgeo.training import AT, DMAT, TRADES, CrossEntropy, Recipe, train
+from advgeo.training.losses import Loss
+
+TRAINING_STEPS = 5
+
+
+def images_of(
+    data: Projected, store: Store, split: Split, count: int | None = None
+) -> tuple[Tensor, Tensor, Tensor]:
+    """(x, y, w) for the first `count` images of a split, rendering no more than those."""
+    latents = data.latents(store, split)[:count]
+    labels = store.record(data).tensors[f"{split}/labels"][:count].long()
+    with full_precision():
+        return data.projector.generator.load(store).render(latents), labels, latents
+
+
+@dataclass(frozen=True)
+class LatentBudget:
+    """`share` of η, which is a number or the stage that calibrates it."""
+
+    eta: float | Stage
+    share: float = 1.0
+
+    def value(self, store: Store) -> float:
+        eta = store.record(self.eta).metrics["eta"] if isinstance(self.eta, Stage) else self.eta
+        return self.share * eta
+
+    def __str__(self) -> str:
+        return f"{self.share:g} η" if isinstance(self.eta, Stage) else f"{self.share * self.eta:g}"
+
+
+@dataclass(frozen=True)
+class RandomLatent(OMPGD):
+    """The control: a random corner of the latent box, as far out as an attack can end."""
+
+    step_size: float = 0.0
+    steps: int = 1
+
+    def start(self, scene: Scene, draws: Draws) -> Tensor:
+        signs = super().start(scene, draws).sign()
+        return spread(scene.eps, signs) * signs
+
+
+@dataclass(frozen=True)
+class Defended(Stage):
+    """A classifier trained on projections. Budgets that `method` does not use are None."""
+
+    data: Projected
+    widths: tuple[int, ...]
+    recipe: Recipe
+    method: str
+    seed: int
+    epsilon: float | None = None
+    eta: LatentBudget | None = None
+    beta: float | None = None
+    samples: int | None = None
+
+    kind = "defended"
+
+    def __str__(self) -> str:
+        parts = [self.method]
+        parts += [] if self.epsilon is None else [f"{255 * self.epsilon:g}/255"]
+        parts += [] if self.eta is None else [f"latent {self.eta}"]
+        parts += [] if self.beta is None else [f"beta {self.beta:g}"]
+        return ", ".join([*parts, f"seed {self.seed}"])
+
+    def load(self, store: Store) -> Classifier:
+        model = self._untrained()
+        model.load_state_dict(store.weights(self))
+        return model.to(default_device()).eval()
+
+    def loss(self, store: Store) -> Loss:
+        """The losses and attacks of the paper's Table 2 and Eq. 4."""
+        generator = self.data.projector.generator.load(store)
+        eta = self.eta.value(store) if self.eta else 0
+        # Table 4's smaller latent budgets take steps of 0.4 of the budget, not a quarter.
+        step = 0.4 if self.eta and self.eta.share < 1 else 0.25
+        latent = OMPGD(generator, eta, step * eta, TRAINING_STEPS)
+        pixel = PGD(self.epsilon or 0, (self.epsilon or 0) / 4, TRAINING_STEPS)
+        losses: dict[str, Loss] = {
+            "Normal": CrossEntropy(),
+            "AT": AT(pixel),
+            "OM-AT (FGSM)": AT(OMFGSM(generator, eta)),
+            "OM-AT (PGD)": AT(latent),
+            "DMAT": DMAT(pixel, latent),
+            "Random-latent": DMAT(pixel, RandomLatent(generator, eta)),
+            "TRADES": TRADES(pixel, beta=self.beta or 0),
+            "TRADES-DMAT": TRADES(pixel, latent, self.beta or 0),
+        }
+        return losses[self.method]
+
+    def compute(self, store: Store, scratch: Path) -> Output:
+        model = self._untrained()
+        history = train(
+            model,
+            images_of(self.data, store, "train", self.samples),
+            self.recipe,
+            self.loss(store),
+            seed=self.seed,
+            checkpoint=scratch / "checkpoint.pt",
+        )
+        scored = verdicts.output_of(evaluate(model, images_of(self.data, store, "test"), {}))
+        return scored.with_training(history, model)
+
+    def recheck(self, store: Store, record: Record, full: bool) -> None:
+        data = images_of(self.data, store, "test", None if full else verdicts.RECHECKED_SAMPLES)
+        verdicts.compare(record, evaluate(self.load(store), data, {}))
+
+    def _untrained(self) -> Classifier:
+        with seeded(self.seed):
+            model = Classifier(SmallResNet(widths=self.widths))
+        return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

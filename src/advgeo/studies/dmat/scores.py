@@ -1,0 +1,147 @@
+"""A model's verdicts under a suite of attacks, and the smallest budgets that break it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from advgeo.attacks import APGD, OMPGD, PGD, Attack, smallest_budget
+from advgeo.evaluation import Report, evaluate
+from advgeo.studies import verdicts
+from advgeo.studies.dmat.calibration import RECHECKED_IMAGES, TOLERANCE, Budgets
+from advgeo.studies.dmat.models import Defended, LatentBudget, images_of
+from advgeo.studies.record import Record
+from advgeo.studies.stage import MismatchError, Output, Stage
+from advgeo.studies.store import Store
+
+
+@dataclass(frozen=True)
+class Pixel:
+    """PGD, and what shows whether its gradients are masked."""
+
+    epsilon: float
+    steps: int
+    apgd_steps: int | None = None  # None runs PGD alone
+
+    def __str__(self) -> str:
+        return f"pixel attacks at {255 * self.epsilon:g}/255"
+
+    def attacks(self, store: Store, generator: nn.Module) -> dict[str, Attack]:
+        def pgd(eps: float, steps: int = self.steps) -> PGD:
+            return PGD(eps, eps / 4, steps)
+
+        if self.apgd_steps is None:
+            return {"PGD": pgd(self.epsilon)}
+        return {
+            "PGD": pgd(self.epsilon),
+            "PGD, steps / 5": pgd(self.epsilon, -(-self.steps // 5)),
+            "PGD, steps × 4": pgd(self.epsilon, 4 * self.steps),
+            "PGD, ε × 2": pgd(2 * self.epsilon),
+            "PGD, ε × 4": pgd(4 * self.epsilon),
+            "PGD, unbounded": PGD(1.0, 0.05, self.steps),
+            "APGD": APGD(self.epsilon, steps=self.apgd_steps),
+        }
+
+
+@dataclass(frozen=True)
+class Latent:
+    """OM-PGD, also with fewer steps and at half and twice its budget."""
+
+    eta: LatentBudget
+    steps: int
+
+    def __str__(self) -> str:
+        return f"latent attacks at {self.eta}"
+
+    def attacks(self, store: Store, generator: nn.Module) -> dict[str, Attack]:
+        def om_pgd(share: float, steps: int = self.steps) -> OMPGD:
+            eta = share * self.eta.value(store)
+            return OMPGD(generator, eta, eta / 4, steps)
+
+        return {
+            "OM-PGD": om_pgd(1),
+            "OM-PGD, steps / 5": om_pgd(1, -(-self.steps // 5)),
+            "OM-PGD, η / 2": om_pgd(0.5),
+            "OM-PGD, η × 2": om_pgd(2),
+        }
+
+
+@dataclass(frozen=True)
+class Unforeseen:
+    budgets: Budgets
+
+    def __str__(self) -> str:
+        return "unforeseen attacks"
+
+    def attacks(self, store: Store, generator: nn.Module) -> dict[str, Attack]:
+        return self.budgets.attacks(store)
+
+
+@dataclass(frozen=True)
+class _OnTestImages(Stage):
+    """A measurement on the test split's projections, or on its originals if `natural`."""
+
+    model: Defended
+    natural: bool
+    samples: int | None
+
+    def data(self, store: Store, full: bool) -> tuple[Tensor, ...]:
+        count = self.samples if full else min(RECHECKED_IMAGES, self.samples or RECHECKED_IMAGES)
+        if not self.natural:
+            return images_of(self.model.data, store, "test", count)
+        x, y = self.model.data.projector.generator.natural("test")
+        return x[:count] / 255, y[:count]
+
+
+@dataclass(frozen=True)
+class Scored(_OnTestImages):
+    suite: Pixel | Latent | Unforeseen
+
+    kind = "scores"
+
+    def __str__(self) -> str:
+        return f"{self.suite} on {self.model}{', natural images' if self.natural else ''}"
+
+    def compute(self, store: Store, scratch: Path) -> Output:
+        return verdicts.output_of(self._report(store, full=True))
+
+    def recheck(self, store: Store, record: Record, full: bool) -> None:
+        verdicts.compare(record, self._report(store, full), TOLERANCE)
+
+    def _report(self, store: Store, full: bool) -> Report:
+        attacks = self.suite.attacks(store, self.model.data.projector.generator.load(store))
+        return evaluate(self.model.load(store), self.data(store, full), attacks)
+
+
+def breaking_attack(steps: int, side: int) -> PGD:
+    """The attack behind Figure 3: L2, up to a root-mean-square change of 1/8."""
+    eps = (3 * side * side) ** 0.5 / 8
+    return PGD(eps, eps / 4, steps, norm="l2", seed=0)
+
+
+@dataclass(frozen=True)
+class Distances(_OnTestImages):
+    """The shortest L2 step that breaks each image."""
+
+    steps: int
+
+    kind = "distances"
+
+    def __str__(self) -> str:
+        return f"smallest breaking budgets of {self.model}"
+
+    def compute(self, store: Store, scratch: Path) -> Output:
+        distances = self._measure(store, full=True)
+        return Output({"n": len(distances)}, {"l2": distances})
+
+    def recheck(self, store: Store, record: Record, full: bool) -> None:
+        fresh = self._measure(store, full)
+        differ = ~torch.isclose(fresh, record.tensors["l2"][: len(fresh)], rtol=0.1, atol=0.02)
+        if differ.float().mean() > TOLERANCE:
+            raise MismatchError(f"{int(differ.sum())} of {len(fresh)} budgets differ by over 10%")
+
+    def _measure(self, store: Store, full: bool) -> Tensor:
+        x, y = self.data(store, full)[:2]
+        attack = breaking_attack(self.steps, x.shape[-1])
+        return smallest_budget(attack, self.model.load(store), x, y, halvings=10).eps
