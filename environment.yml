@@ -8,6 +8,7 @@ dependencies:
   - pytorch>=2.9
   - torchvision>=0.24
   - filelock
+  - huggingface_hub
   - numpy
   - pandas>=2.1
   - pillow

@@ -13,6 +13,7 @@ from advgeo.device import full_precision
 from advgeo.models import SmallResNet
 from advgeo.randomness import seeded
 from advgeo.shortcuts import sizing, twin
+from advgeo.shortcuts.dense import DenseConv, is_unpadded
 from advgeo.shortcuts.stem import ThinConv, is_thin
 from advgeo.subject import Subject
 from advgeo.training import Recipe, train
@@ -122,6 +123,14 @@ def test_the_thin_convolutions_gradient_is_torchs(seed):
     cotangent = torch.randn_like(conv(x))
     pulled = [torch.autograd.grad(layer(x), x, cotangent)[0] for layer in (ThinConv(conv), conv)]
     torch.testing.assert_close(*pulled)
+
+
+@pytest.mark.parametrize("size", [(4, 3), (4, 5), (3, 4)])
+def test_a_convolution_as_a_matrix_product_is_torchs(size):
+    conv = nn.Conv2d(5, 7, (4, 3) if size[0] == 4 else (2, 2), stride=2).double()
+    assert is_unpadded(conv)
+    x = torch.randn(2, 5, *size, dtype=torch.float64)
+    torch.testing.assert_close(DenseConv(conv)(x), conv(x))
 
 
 def test_a_stand_in_that_cries_wolf_breaks_nothing(monkeypatch):

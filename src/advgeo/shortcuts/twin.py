@@ -8,6 +8,7 @@ from torch.nn.utils import fuse_conv_bn_weights
 
 from advgeo.borrowing import dtype_of
 from advgeo.device import has_fast_bfloat16
+from advgeo.shortcuts.dense import DenseConv, is_unpadded
 from advgeo.shortcuts.folding import is_plain
 from advgeo.shortcuts.stem import ThinConv, is_thin
 
@@ -48,7 +49,9 @@ def twin_of(
         weight, bias = fuse_conv_bn_weights(weight, bias, *statistics)
     twin.weight = nn.Parameter(weight.to(dtype=dtype, memory_format=torch.channels_last), False)
     twin.bias = None if bias is None else nn.Parameter(bias.to(dtype), False)
-    return ThinConv(twin) if is_thin(twin) else twin
+    if is_thin(twin):
+        return ThinConv(twin)
+    return DenseConv(twin) if is_unpadded(twin) else twin
 
 
 def _shallow(value: object) -> object:
