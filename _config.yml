@@ -13,9 +13,20 @@ parse:
   myst_enable_extensions: [colon_fence, dollarmath]
 
 sphinx:
-  # The offline MathJax lets the site work with no network.
-  extra_extensions: [sphinx_proof, sphinx-mathjax-offline, sphinx.ext.autodoc]
   config:
+    # Named in full to leave out Thebe, whose script is included twice and then raises an error.
+    extensions:
+      - myst_nb
+      - jupyter_book
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx_external_toc
+      - sphinx_proof
+      - sphinx-mathjax-offline  # so that the site works with no network
+      - sphinx.ext.autodoc
+      - sphinxcontrib.bibtex
     html_static_path: [book/static]
     html_css_files: [book.css]
     nb_render_markdown_format: myst

@@ -10,9 +10,6 @@ parts:
   - caption: The manifold paper
     chapters:
       - file: notebooks/gallery
-      - file: notebooks/om_imagenet
-      - file: notebooks/dmat
-      - file: notebooks/trades_dmat
   - caption: Reference
     chapters:
       - file: book/rerunning

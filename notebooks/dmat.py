@@ -266,7 +266,7 @@ show(
         measured["half_width"],
         "DMAT − AT (points)",
     ),
-    f"""**DMAT's lead over AT under each attack**, averaged over {settings.seeds} seed(s) of
+    f"""**DMAT's lead over AT under each attack**, averaged over {tables.seeds(settings.seeds)} of
     each. The supplement gives no clean accuracy for AT.""",
     alt="Differences in accuracy between DMAT and AT for nine attacks, ours beside the paper's.",
 )

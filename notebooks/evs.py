@@ -155,8 +155,10 @@ say(
 # Differentiate {eq}`evs-loss`, with $S = \sum_i 1/p_i$, and the same form appears:
 #
 # $$
-# \nabla_z \mathcal{L}_\text{EVS} = (1 + \mu S)\,\big[\,p - (1-\alpha)\, e_y - \alpha\, r\,\big],
-# \qquad \alpha = \frac{\mu S}{1 + \mu S}, \quad r_i = \frac{1/p_i}{S} .
+# \begin{gathered}
+# \nabla_z \mathcal{L}_\text{EVS} = (1 + \mu S)\,\big[\,p - (1-\alpha)\, e_y - \alpha\, r\,\big], \\
+# \alpha = \frac{\mu S}{1 + \mu S}, \qquad r_i = \frac{1/p_i}{S} .
+# \end{gathered}
 # $$ (evs-gradient)
 #
 # So EVS is label smoothing whose strength grows with the model's confidence, and whose smoothing
@@ -223,9 +225,12 @@ def both(*models):
 
 
 evs, undefended = ("EVS", "augmented"), ("undefended", "augmented")
+means = results.groupby(["access", "defence", "training", "attack"])["fooling_ratio"].mean()
+shares = means["transfer", "OPP", "plain"] / means["transfer", "EVS", "augmented"]
 say(
-    f"""The paper's claim is that OPP halves the fooling ratio of EVS. Here, with 95% intervals over
-    paired seeds:
+    f"""The paper's claim is that OPP halves the fooling ratio of EVS. For its pair of models, we
+    find a factor of {shares["FGSM"]:.2f} under FGSM and {shares["OSSA"]:.2f} under OSSA. As
+    differences, with 95% intervals over paired seeds:
 
     - **Paired as in the paper** (plain OPP, augmented EVS), OPP's is {both(("OPP", "plain"), evs)}.
     - **Both augmented**, OPP's is {both(("OPP", "augmented"), evs)}.

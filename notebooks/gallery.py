@@ -82,7 +82,7 @@ attacks = {
     "PGD, L2 20": PGD(20.0, steps=20, norm="l2"),
     "Latent 0.06": OMPGD(Relighting(), 0.06, steps=20),
     "Fog 1.0": Fog(1.0, steps=20),
-    "Snow 0.75": Snow(0.75, step_size=0.002, steps=20),
+    "Snow 0.4": Snow(0.4, step_size=0.002, steps=20),
     "Gabor 0.15": Gabor(0.15, steps=20),
     "Elastic 4 px": Elastic(4.0, steps=20),
     "JPEG 16,384": JPEG(16384.0, steps=20),
@@ -122,7 +122,7 @@ torch.testing.assert_close(found.eps, distance, atol=2 / 2**12 + 1e-5, rtol=0)
 
 above, below = (APGD(share * distance, bounds=None) for share in (1.01, 0.99))
 report = advgeo.evaluate(line, (x, y), {"just above": above, "just below": below})
-report.to_frame()[["n", "accuracy", "accuracy_low", "accuracy_high"]].round(2)
+assert report.to_frame()["accuracy"].tolist() == [0, 1]
 
 # %% [markdown]
 # For a real network there is no such formula. An attack that succeeds proves a weakness, and one

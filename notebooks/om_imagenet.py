@@ -37,6 +37,7 @@ from advgeo.book import open_chapter, say, show, table
 from advgeo.manifold.generator import mix_styles
 from advgeo.manifold.perceptual import random_features
 from advgeo.plots import manifold as plots
+from advgeo.plots import tables
 from advgeo.plots.images import image_grid
 
 chapter = open_chapter(profile=profile, images=images, photo=photo)
@@ -314,7 +315,8 @@ table(
     page.editions_table(study),
     f"""**Five editions of the {len(errors):,} test images.** PSNR is in dB and the latent distance
     in σ. The last two columns are accuracies in %, of a classifier trained on the originals and of
-    one trained on the same edition: mean ± standard deviation over {settings.judge_seeds} seed(s).
+    one trained on the same edition: mean ± standard deviation over
+    {tables.seeds(settings.judge_seeds)}.
     The two rows without an encoder take the same {settings.descent.steps} steps from the mean
     latent, and differ only in the generator's training.""",
 )

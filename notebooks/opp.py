@@ -192,8 +192,8 @@ show(
         quoted=quoted.CURVES,
     ),
     f"""**The paper's Figure 3, for MNIST, like for like.** Transfer attacks from an undefended
-    surrogate. Lines are means over {sweep["seed"].nunique()} seed(s), and bands run from the
-    lowest seed to the highest. Crosses are the results stored with the authors' code
+    surrogate. Lines are means over {tables.seeds(sweep["seed"].nunique())}, and bands run from
+    the lowest seed to the highest. Crosses are the results stored with the authors' code
     {{cite}}`naddeo-code`.""",
     alt="Four panels of fooling ratio against budget for undefended and OPP models.",
 )

@@ -201,7 +201,7 @@ attacks = {
     "noise": Noise(Relative(epsilon), bounds=None),  # Gaussian, and just as long
 }
 report = advgeo.evaluate(network, (x, y), attacks, source=study.model("surrogate").body)
-list(report.to_frame().columns)
+print(*report.to_frame().columns, sep=", ")
 
 # %% tags=["remove-input"]
 sweep = study.fooling(["undefended"])
@@ -214,9 +214,9 @@ show(
         quoted=quoted.CURVES.query("defence == 'undefended'"),
     ),
     f"""**Fooling ratio of the undefended LeNet-5**, trained with the paper's augmentation (top)
-    and without (bottom). Lines are means over {sweep["seed"].nunique()} seed(s), and bands run
-    from the lowest seed to the highest. Crosses are the authors' stored results. The vertical
-    line marks ε = {epsilon:g}.""",
+    and without (bottom). Lines are means over {tables.seeds(sweep["seed"].nunique())}, and
+    bands run from the lowest seed to the highest. Crosses are the authors' stored results. The
+    vertical line marks ε = {epsilon:g}.""",
     alt="Four panels of fooling ratio against budget for FGSM, OSSA, the gradient and noise.",
 )
 
@@ -270,10 +270,11 @@ table(
 )
 
 # %% [markdown]
-# Do not expect the OSSA columns to match. The authors stop a power iteration early and keep
-# whichever sign it gave as long as the loss rises, which both signs often do. We use the exact
-# eigenvector and the better sign. Their stored curve also divides by the wrong clean accuracy:
-# 52.6 at ε = 0.3 should be 54.7.
+# The authors' columns are one pair of models, and our spread shows how much transfer depends on
+# the pair. Their OSSA differs too: they stop a power iteration early, and keep whichever sign it
+# gave as long as the loss rises, which both signs often do. We use the exact eigenvector and the
+# better sign. Their stored curve also divides by the wrong clean accuracy: 52.6 at ε = 0.3 should
+# be 54.7.
 #
 # One step is a weak attack, so a low fooling ratio proves no robustness. The
 # [gallery](gallery.ipynb) has stronger ones.

@@ -140,8 +140,8 @@ by_seed = verdicts.loc[list(REPEATED)].assign(Unseen=lambda v: v[list(UNFORESEEN
 shown = ["Clean", "PGD", "OM-PGD, η / 2", "OM-PGD", "OM-PGD, η × 2", "Unseen"]
 table(
     by_seed.groupby(["model", "seed"])[shown].mean().groupby("model").agg(tables.percent),
-    f"""**The spread over {settings.seeds} seed(s)**: mean ± standard deviation, in %. The latent
-    attack is also shown at half and at twice its calibrated budget.""",
+    f"""**The spread over {tables.seeds(settings.seeds)}**: mean ± standard deviation, in %.
+    The latent attack is also shown at half and at twice its calibrated budget.""",
 )
 
 # %% tags=["remove-input"]

@@ -42,7 +42,9 @@ def build_book(profile: str, out: Path, publish: bool = False) -> Path:
                 (root / "book" / "static" / "cover.png").write_bytes(cover)
 
     render = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
-    if subprocess.run([*render, str(source), "--warningiserror", "--keep-going", "-q"]).returncode:
+    render += [str(source), "--warningiserror", "--keep-going", "-q"]
+    # Faults go to stderr. Its stdout names a folder that is about to move.
+    if subprocess.run(render, stdout=subprocess.DEVNULL).returncode:
         raise ValueError("Jupyter Book reported the faults above.")
     (source / "_build" / "html").rename(html)
     return html

@@ -1,6 +1,7 @@
 """The first call of every chapter."""
 
 import os
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +28,7 @@ def open_chapter(**parameters: Any) -> Chapter:
     shell = get_ipython()
     checked = read_parameters(parameters, shell.user_ns["In"] if shell else [])
     profile = load_profile(checked.profile)
+    warnings.filterwarnings("ignore", "IProgress not found")  # our progress bars are plain text
     use_book_style()
     torch.manual_seed(0)
     return Chapter(checked, profile, Store(stored_only=bool(os.environ.get(STORED_ONLY))))

@@ -7,6 +7,7 @@ from torch import Tensor
 from advgeo.book.chapter import Chapter
 from advgeo.book.display import say
 from advgeo.data import bundled_mnist
+from advgeo.plots import tables
 from advgeo.studies.fisher_paper.stages import DATASETS
 from advgeo.studies.fisher_paper.study import FisherStudy
 
@@ -21,7 +22,7 @@ def fisher_study(chapter: Chapter) -> FisherStudy:
     study = FisherStudy(chapter.profile.mnist, chapter.store)
     study = study.with_settings(seeds=chapter.parameters.seeds, mu=chapter.parameters.mu)
     settings = study.settings
-    seeds = f"{settings.seeds} seeds" if settings.seeds > 1 else "one seed"
+    seeds = tables.seeds(settings.seeds)
     say(
         f"> **Profile `{chapter.profile.name}`.** The models on this page use "
         f"{DATA_NOTES[settings.dataset]}, and train for {settings.recipe.epochs} epochs (the "

@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from importlib.metadata import distribution
 
 import torch
-from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -86,6 +85,8 @@ class PerceptualDistance(nn.Module):
 
 def lpips() -> PerceptualDistance:
     """LPIPS 0.1 on VGG-16. The first call downloads VGG-16 (553 MB) to the Hugging Face cache."""
+    from huggingface_hub import hf_hub_download  # slow to import
+
     with seeded(0):
         distance = PerceptualDistance(VGG16_BLOCKS)
     with safe_open(hf_hub_download(VGG16_REPOSITORY, "model.safetensors"), "pt") as vgg:

@@ -37,11 +37,15 @@ def pick(frame: pd.DataFrame, value: str = "fooling_ratio", **labels: object) ->
     return frame.loc[(frame[list(labels)] == pd.Series(labels)).all(axis=1), value]
 
 
+def seeds(count: int) -> str:
+    return "one seed" if count == 1 else f"{count} seeds"
+
+
 def spread_note(frame: pd.DataFrame) -> str:
     """What the cells of a table made from `frame` are."""
-    seeds, n = frame["seed"].nunique(), frame["n"].iloc[0]
-    cells = f"mean ± standard deviation over {seeds} seeds" if seeds > 1 else "one seed"
-    return f"Ours: {cells}, on {n:,} test images."
+    count, n = frame["seed"].nunique(), frame["n"].iloc[0]
+    cells = "mean ± standard deviation over " if count > 1 else ""
+    return f"Ours: {cells}{seeds(count)}, on {n:,} test images."
 
 
 def duration(seconds: float) -> str:
