@@ -10,11 +10,15 @@ parts:
   - caption: The manifold paper
     chapters:
       - file: notebooks/gallery
+      - file: notebooks/om_imagenet
+      - file: notebooks/dmat
+      - file: notebooks/trades_dmat
   - caption: Reference
     chapters:
       - file: book/rerunning
       - file: book/results
       - file: book/attacks
+      - file: book/om-imagenet-data
       - file: book/api
       - file: book/benchmarks
       - file: book/bibliography

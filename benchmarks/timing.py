@@ -36,11 +36,12 @@ def race(**rivals: Callable[[], object]) -> tuple[dict[str, float], dict[str, ob
 
 
 def times(ratio: float) -> str:
-    return f"{ratio:.0f}×" if ratio >= 10 else f"{ratio:.1f}×"
+    """Rounded down, so that a ratio under its floor never reads as the floor."""
+    return f"{int(ratio)}×" if ratio >= 10 else f"{int(10 * ratio) / 10}×"
 
 
 def elapsed(seconds: float) -> str:
-    return f"{seconds:.1f} s" if seconds >= 1 else f"{1000 * seconds:.1f} ms"
+    return f"{seconds:.1f}\N{NBSP}s" if seconds >= 1 else f"{1000 * seconds:.3g}\N{NBSP}ms"
 
 
 def _clock() -> float:

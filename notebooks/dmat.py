@@ -147,9 +147,9 @@ recipe = settings.recipe
 show(
     plots.schedule(recipe),
     f"""**The paper's Figure 2: the learning rate**, from the knots in the authors' code. Every
-    model uses it, with SGD, momentum {recipe.momentum:g}, batches of {recipe.batch_size} (the
-    paper: 64) and no augmentation. Weight decay is {recipe.weight_decay:g}; the code has 0.0001
-    and the text 0.0005.""",
+    model uses it, with {recipe.optimizer.upper()}, momentum {recipe.momentum:g}, batches of
+    {recipe.batch_size} (the paper: SGD and 64) and no augmentation. Weight decay is
+    {recipe.weight_decay:g}; the code has 0.0001 and the text 0.0005.""",
     alt="The learning rate rises steeply to its peak and then falls in straight segments.",
 )
 

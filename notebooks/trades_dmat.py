@@ -243,7 +243,8 @@ say(
     f"""Among the images that it reads correctly, the median step is {medians["Normal"]:.2f} for
     Normal, {medians["AT"]:.2f} for AT and {medians["DMAT"]:.2f} for DMAT. Of the {both_right:,}
     that AT and DMAT both read correctly, ties aside, DMAT needs the longer step on {share:.0%}
-    (± {100 * further.half_width:.0f} points), where chance would give half. For these two
+    (95% interval {0.5 + further.gap - further.half_width:.0%} to
+    {0.5 + further.gap + further.half_width:.0%}), where chance would give half. For these two
     models the verdict on the claim is: *{further.verdict}*."""
 )
 

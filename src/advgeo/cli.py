@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from advgeo.data import MissingDataError
 from advgeo.studies.profile import PUBLISHED, load_profile
-from advgeo.studies.registry import STUDIES, Study
+from advgeo.studies.registry import STUDIES, Study, studies_of
 from advgeo.studies.store import Store
 from advgeo.studies.verification import retrain, verify
 
@@ -75,7 +75,7 @@ def _verify(arguments: argparse.Namespace) -> int:
 
 def _studies(arguments: argparse.Namespace, store: Store) -> dict[str, Study]:
     profile = load_profile(arguments.profile)
-    return {name: STUDIES[name](profile, store) for name in arguments.study or STUDIES}
+    return {name: STUDIES[name](profile, store) for name in arguments.study or studies_of(profile)}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -83,7 +83,7 @@ def _parser() -> argparse.ArgumentParser:
     common.add_argument("--profile", default=PUBLISHED, help="quick, standard, or a TOML file")
     common.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
     selection = argparse.ArgumentParser(add_help=False, parents=[common])
-    selection.add_argument("--study", action="append", choices=STUDIES, help="default: all")
+    selection.add_argument("--study", action="append", choices=STUDIES, help="default: the book's")
 
     parser = argparse.ArgumentParser(prog="advgeo", description="Rerun and check the advgeo book.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

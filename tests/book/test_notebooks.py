@@ -11,11 +11,17 @@ import pytest
 from advgeo.book.chapter import STORED_ONLY
 from advgeo.book.notebooks import chapter_sources, faults_of_pair
 from advgeo.studies.folders import PROJECT
+from advgeo.studies.profile import load_profile
 
 
-@pytest.mark.parametrize("source", chapter_sources(), ids=lambda source: source.stem)
+@pytest.mark.parametrize("source", chapter_sources(load_profile()), ids=lambda source: source.stem)
 def test_each_committed_notebook_is_its_source_executed(source):
     assert faults_of_pair(source) == []
+
+
+def test_the_quick_book_runs_every_chapter():
+    sources = set((PROJECT / "notebooks").glob("*.py")) - {PROJECT / "notebooks" / "conftest.py"}
+    assert set(chapter_sources(load_profile("quick"))) == sources
 
 
 @pytest.fixture

@@ -4,12 +4,13 @@ from advgeo.studies.fisher_paper.study import FisherStudy
 from advgeo.studies.folders import RESULTS
 from advgeo.studies.profile import load_profile
 from advgeo.studies.record import Record
-from advgeo.studies.registry import STUDIES
+from advgeo.studies.registry import STUDIES, studies_of
 from advgeo.studies.store import Store
 
 
 def test_every_record_is_there_whole_and_nothing_else():
-    studies = [make(load_profile(), Store(stored_only=True)) for make in STUDIES.values()]
+    profile = load_profile()
+    studies = [STUDIES[name](profile, Store(stored_only=True)) for name in studies_of(profile)]
     paths = list(RESULTS.glob("*/*.json"))
     assert {path.stem for path in paths} == {s.key for study in studies for s in study.stages()}
     weights = {path.name.split(".")[0] for path in RESULTS.glob("*/*.weights.safetensors")}

@@ -10,10 +10,11 @@ from unittest import mock
 import jupytext
 import nbformat
 import papermill
+import yaml
 from nbformat import NotebookNode
 
 from advgeo.book.chapter import STORED_ONLY
-from advgeo.book.notebooks import chapter_sources, cover_of, published_form, with_alt_text
+from advgeo.book.notebooks import chapter_sources, contents, cover_of, published_form, with_alt_text
 from advgeo.files import atomic_path
 from advgeo.studies.folders import PROJECT
 from advgeo.studies.profile import PUBLISHED, load_profile
@@ -23,16 +24,17 @@ STORED_CELL_SECONDS = 600  # a cell that only reads records and takes longer has
 
 def build_book(profile: str, out: Path, publish: bool = False) -> Path:
     """Build `out`/PROFILE/html. With `publish`, also rewrite the committed notebooks."""
-    folder = out.resolve() / load_profile(profile).name
+    settings = load_profile(profile)
+    folder = out.resolve() / settings.name
     source, html = folder / "source", folder / "html"
     for stale in source, html:
         if stale.exists():
             shutil.rmtree(stale)
     shutil.copytree(PROJECT / "book", source / "book")
-    for name in "_config.yml", "_toc.yml":
-        shutil.copyfile(PROJECT / name, source / name)
+    shutil.copyfile(PROJECT / "_config.yml", source / "_config.yml")
+    (source / "_toc.yml").write_text(yaml.safe_dump(contents(settings)), encoding="utf-8")
 
-    for chapter in chapter_sources():
+    for chapter in chapter_sources(settings):
         notebook = published_form(_executed(chapter, profile))
         _write(with_alt_text(notebook), source / "notebooks" / f"{chapter.stem}.ipynb")
         if publish:

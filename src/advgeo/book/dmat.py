@@ -44,7 +44,7 @@ def accuracy_cells(
         right = verdicts[column][model][0]
         low, high = wilson_interval(int(right.sum()), len(right))
         fitted = model in BASELINES and column in ("OM-PGD", *UNFORESEEN)
-        lines = [f"{100 * right.mean():.1f}{'†' * fitted}", f"{100 * low:.1f}–{100 * high:.1f}"]
+        lines = [f"{100 * right.mean():.1f}{'†' * fitted}", f"{100 * low:.0f}–{100 * high:.0f}"]
         theirs = quoted.ACCURACIES.get(column, {}).get(model, math.nan)
         return "\n".join(lines + ([f"[{theirs:.2f}]"] if with_paper and theirs >= 0 else []))
 

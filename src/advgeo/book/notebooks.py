@@ -3,19 +3,36 @@
 import base64
 import copy
 from pathlib import Path
+from typing import Any
 
 import jupytext
 import nbformat
+import yaml
 from nbformat import NotebookNode
 
 from advgeo.studies.folders import PROJECT
+from advgeo.studies.profile import Profile
+
+MANIFOLD_PAGES = (
+    "notebooks/om_imagenet",
+    "notebooks/dmat",
+    "notebooks/trades_dmat",
+    "book/om-imagenet-data",
+)
 
 
-def chapter_sources() -> list[Path]:
-    """The source of each chapter in the table of contents, in reading order."""
-    from sphinx_external_toc.parsing import parse_toc_yaml
+def contents(profile: Profile) -> dict[str, Any]:
+    """`_toc.yml`, without the pages that `profile` leaves out."""
+    toc = yaml.safe_load((PROJECT / "_toc.yml").read_text(encoding="utf-8"))
+    left_out = () if profile.manifold else MANIFOLD_PAGES
+    for part in toc["parts"]:
+        part["chapters"] = [page for page in part["chapters"] if page["file"] not in left_out]
+    return toc
 
-    pages = parse_toc_yaml(PROJECT / "_toc.yml")
+
+def chapter_sources(profile: Profile) -> list[Path]:
+    """The source of each chapter of a profile's book, in reading order."""
+    pages = [page["file"] for part in contents(profile)["parts"] for page in part["chapters"]]
     return [PROJECT / f"{page}.py" for page in pages if page.startswith("notebooks/")]
 
 

@@ -19,6 +19,7 @@ class Profile(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     name: str
+    manifold: bool  # whether the book and the commands include OM-ImageNet and DMAT
     mnist: FisherSettings
     om_imagenet: OmImagenetSettings
     dmat: DmatSettings
