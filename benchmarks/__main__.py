@@ -25,7 +25,7 @@ if unknown := set(arguments.suites) - set(SUITES):
     parser.error(f"unknown suite {unknown.pop()!r}: choose from {', '.join(SUITES)}")
 
 made, all_hold = provenance(), True
-for suite in arguments.suites or SUITES:
+for suite in arguments.suites or [name for name in SUITES if name != "projection"]:
     print(f"\n{suite}")
     lines = []
     for row in pkgutil.resolve_name(f"benchmarks.{SUITES[suite]}")():

@@ -1,6 +1,6 @@
 """Projection of test images, against the authors' 1,000 Adam steps from the mean latent.
 
-It needs Tiny ImageNet and VGG-16, and downloads them if they are missing.
+It runs only when named, since it needs the records of `advgeo run --study om_imagenet`.
 """
 
 from dataclasses import replace

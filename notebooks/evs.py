@@ -202,7 +202,7 @@ show(
 # %% tags=["remove-input"]
 results = fooling_at_epsilon(chapter, study, ["undefended", "OPP", "EVS"])
 results = results.query("attack in ('FGSM', 'OSSA')")
-cells = tables.over_seeds(results, ["access", "attack", "training"], "defence").sort_index()
+cells = tables.over_seeds(results, ["access", "attack", "training"], "defence")
 cells["paper (ε = 0.3)"] = [quoted.TABLE_2.get(row, "") for row in cells.index]
 table(
     cells,

@@ -208,7 +208,7 @@ show(
 results = fooling_at_epsilon(chapter, study, ["undefended", "OPP"])
 results = results.query("attack in ('FGSM', 'OSSA')")
 table(
-    tables.over_seeds(results, ["access", "attack", "training"], "defence").sort_index(),
+    tables.over_seeds(results, ["access", "attack", "training"], "defence"),
     f"**Fooling ratio in % at ε = {epsilon:g}; lower is safer.** {tables.spread_note(results)}",
 )
 

@@ -223,7 +223,7 @@ show(
 # %% tags=["remove-input"]
 results = fooling_at_epsilon(chapter, study, ["undefended"])
 table(
-    tables.over_seeds(results, ["access", "training"], "attack").sort_index(),
+    tables.over_seeds(results, ["access", "training"], "attack"),
     f"**Fooling ratio in % at ε = {epsilon:g}.** {tables.spread_note(results)}",
 )
 ratio = {

@@ -1,3 +1,5 @@
+import itertools
+
 import pandas as pd
 import pytest
 
@@ -22,3 +24,11 @@ def test_a_gap_is_worded_by_its_paired_interval(gaps, words):
 def test_cells_give_the_mean_and_the_spread():
     assert tables.percent(pd.Series([0.1, 0.2, 0.3])) == "20.0 ± 10.0"
     assert tables.factor(1, 1234) == "1,200 times smaller"
+
+
+def test_each_cell_stands_under_its_own_labels():
+    cells = list(itertools.product(["white", "transfer"], ["plain", "augmented"], ["OSSA", "FGSM"]))
+    frame = pd.DataFrame(cells, columns=["access", "training", "attack"]).sample(8, random_state=0)
+    frame["fooling_ratio"] = frame.index / 100
+    table = tables.over_seeds(frame, ["access", "training"], "attack")
+    assert [table.loc[cell[:2], cell[2]] for cell in cells] == [f"{n}.0" for n in range(8)]

@@ -15,9 +15,10 @@ def percent(values: pd.Series, digits: int = 1) -> str:
 def over_seeds(
     frame: pd.DataFrame, rows: Sequence[str], columns: str, value: str = "fooling_ratio"
 ) -> pd.DataFrame:
-    """A table of `percent` cells, in the frame's own order."""
-    cells = frame.groupby([*rows, columns], sort=False)[value].agg(percent)
-    return cells.unstack(columns, sort=False)
+    """A table of `percent` cells, with sorted rows and the columns in the frame's own order."""
+    # Not unstack(sort=False): in some versions of pandas it puts cells under the wrong labels.
+    cells = frame.groupby([*rows, columns])[value].agg(percent).unstack(columns)
+    return cells[frame[columns].unique()]
 
 
 def gap(first: pd.Series, second: pd.Series) -> str:
