@@ -10,6 +10,7 @@ import pytest
 import torch
 from oracles import Wrapped, labelled, mlp, normed_network
 from torch import nn
+from torch.utils.data import DataLoader, TensorDataset
 
 from advgeo import MaskedGradientWarning, evaluate, fisher
 from advgeo.attacks import APGD, FGSM, JPEG, OSSA, PGD, Elastic, Fog, Gabor, Snow, smallest_budget
@@ -180,6 +181,30 @@ def test_a_detached_input_and_probabilities_are_refused(plain, door):
         door(Wrapped(model, after=torch.detach), x, y)
     with pytest.raises(ValueError, match="probabilities"):
         door(Wrapped(model, after=nn.Softmax(1)), x, y)
+    with pytest.raises(ValueError, match="ends in a sigmoid"):
+        door(Wrapped(model, after=torch.sigmoid), x, y)
+
+
+def test_a_transfer_target_needs_no_gradient(plain):
+    model, x, y = plain
+    through_numpy = Wrapped(model, after=lambda z: torch.from_numpy(z.cpu().numpy()))
+    attacks = {"FGSM": FGSM(0.05)}
+    reports = [evaluate(m, (x, y), attacks, source=model) for m in (through_numpy, model)]
+    assert torch.equal(*(report.correct["FGSM"] for report in reports))
+
+
+def test_budgets_for_each_sample_refuse_a_shuffled_order(plain):
+    model, x, y = plain
+    loader = DataLoader(TensorDataset(x, y), 2, shuffle=True)
+    with pytest.raises(ValueError, match="shuffles"):
+        evaluate(model, loader, {"FGSM": FGSM(torch.rand(len(x)))})
+
+
+@labelled_doors
+def test_a_lone_sample_is_told_to_be_a_batch(plain, door):
+    model, x, y = plain
+    with pytest.raises(ValueError, match=r"x\[None\]"):
+        door(model, x[0], y[0])
 
 
 @every_door

@@ -22,10 +22,10 @@ def checked_inputs(x: Any, name: str = "x", first: int = 0) -> Tensor:
     if not isinstance(x, Tensor):
         raise TypeError(f"{name} must be a torch.Tensor, not {type(x).__name__}.")
     if not x.is_floating_point():
-        raise TypeError(
-            f"{name} holds integers ({x.dtype}), which have no gradient. "
-            "Convert 8-bit images with x.float() / 255."
-        )
+        cure = "Convert 8-bit images with x.float() / 255."
+        if name == "latents":
+            cure = "The third part of a batch is read as latents: if it is an index, drop it."
+        raise TypeError(f"{name} holds integers ({x.dtype}), which have no gradient. {cure}")
     if x.numel() == 0:
         raise ValueError(f"{name} is an empty batch, of shape {tuple(x.shape)}.")
     if x.ndim < 2:
@@ -92,7 +92,11 @@ def check_amount(name: str, value: Any) -> None:
     if isinstance(value, bool | str) or value is None:
         raise TypeError(f"{name} must be a number, not {value!r}.")
     amounts = torch.as_tensor(value)
-    if amounts.ndim > 1 or not (amounts.isfinite() & (amounts >= 0)).all():
+    if amounts.ndim > 1:
+        raise ValueError(
+            f"{name} must be a number or a flat list, not of shape {tuple(amounts.shape)}."
+        )
+    if not (amounts.isfinite() & (amounts >= 0)).all():
         raise ValueError(f"{name} must be finite and not negative; got {value!r}.")
 
 

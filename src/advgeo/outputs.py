@@ -36,6 +36,12 @@ def check_finite_logits(logits: Tensor) -> None:
         raise ValueError("The model returned NaN or infinite logits, so it has no prediction.")
 
 
+def squashing_of(outputs: Tensor) -> str | None:
+    """The name of the last operation, if it is one whose gradient vanishes for large logits."""
+    last = outputs.grad_fn.name() if outputs.grad_fn else ""
+    return next((name.lower() for name in ("Sigmoid", "Tanh") if last.startswith(name)), None)
+
+
 def are_probabilities(outputs: Tensor) -> bool:
     """Whether every row is a distribution, to the precision of a softmax in bfloat16."""
     return bool(((outputs >= 0).all(1) & ((outputs.sum(1) - 1).abs() < 1e-2)).all())

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from advgeo.borrowing import dtype_of
 from advgeo.checks import check_count, checked_inputs
 from advgeo.device import device_of
-from advgeo.outputs import are_probabilities, check_finite_logits, logits_in
+from advgeo.outputs import are_probabilities, check_finite_logits, logits_in, squashing_of
 from advgeo.shortcuts import sizing, twin
 from advgeo.shortcuts.folding import foldable
 
@@ -19,7 +19,10 @@ Network = Callable[[Tensor], Tensor]
 
 
 class Subject:
-    """A borrowed model, probed on the first sample of `x` for its classes and its memory use."""
+    """A borrowed model, probed on the first sample of `x` for its classes and its memory use.
+
+    Under `no_grad` it can only judge, and the model need not be differentiable.
+    """
 
     def __init__(self, model: nn.Module, x: Tensor, batch_size: int | None = None) -> None:
         if batch_size is not None:
@@ -34,7 +37,7 @@ class Subject:
         self._weight_bytes = sum(parameter.nbytes for parameter in model.parameters())
         self._networks: dict[bool, Network] = {}
         self._first_samples = x[:8]
-        self._sample = sample.to(self.device).requires_grad_()
+        self._sample = sample.to(self.device).requires_grad_(torch.is_grad_enabled())
         self._probe, self._sample_bytes = sizing.measured(self, self._sample, model)
         self.classes = self._probe.shape[1]
         sizing.keep_freed_memory()
@@ -67,6 +70,11 @@ class Subject:
     def _check_attackable(self) -> None:
         if not self._probe.requires_grad:
             raise no_gradient_error()
+        if squashing := squashing_of(self._probe):
+            raise ValueError(
+                f"The model ends in a {squashing}, whose gradient vanishes where it is confident, "
+                "so it would look robust. Remove that last step: it changes no prediction."
+            )
         # One row of logits may look like probabilities by chance; several do not.
         if are_probabilities(self._probe.detach()) and are_probabilities(
             self.logits(self._first_samples.to(self._sample))

@@ -5,6 +5,8 @@ import pytest
 import torch
 from torch.nn import functional as F
 
+from advgeo import evaluate
+from advgeo.attacks import PGD, Relative
 from advgeo.cli import main
 from advgeo.data import MissingDataError, bundled_mnist
 from advgeo.studies import verdicts
@@ -53,6 +55,15 @@ def test_attacks_are_those_of_the_papers_protocol(study):
     assert frame["accuracy"]["plain", "transfer", "FGSM"] == pytest.approx(expected, abs=0.011)
 
 
+def test_iterated_attacks_are_pgd_on_the_same_inputs(study):
+    """Golden."""
+    model, (x, y) = study.model("EVS"), (part[:100] for part in bundled_mnist("test"))
+    attack = PGD(Relative(0.3), steps=20, bounds=None)
+    expected = evaluate(model.body, (model.normalize(x), y), {"PGD": attack}).to_frame()
+    stored = study.fooling(["EVS"], 0.3, iterated=True).query("seed == 0")
+    assert stored["accuracy"].item() == pytest.approx(expected["accuracy"].item(), abs=0.011)
+
+
 def test_models_differ_only_as_the_recipe_says(study):
     """Golden: with no learning, OPP and EVS keep the undefended model's own weights."""
     still = replace(study.settings.recipe, learning_rate=0)
@@ -91,7 +102,7 @@ def test_verify_passes_then_fails_on_an_edited_record(profile_file, study, capsy
 
 
 def test_verify_sees_through_a_forged_checksum(study):
-    stage = study.stages()[-1]
+    stage = next(stage for stage in study.stages() if stage.kind == "one-step")
     report = verdicts.report_of(study.store.record(stage))
     report.correct["OSSA 0.3"][:] = True
     Record.write(study.store.cache, stage, verdicts.output_of(report), seconds=1)

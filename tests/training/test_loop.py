@@ -1,4 +1,6 @@
 import copy
+import random
+from functools import partial
 
 import pytest
 import torch
@@ -7,6 +9,7 @@ from torch import nn
 from torch.nn import functional as F
 from torch.utils.data import DataLoader, TensorDataset
 
+from advgeo.attacks import PGD
 from advgeo.data import Augmentation
 from advgeo.training import CrossEntropy, Recipe, train
 
@@ -66,10 +69,41 @@ def test_a_killed_run_ends_where_an_unbroken_one_does(data, tmp_path, optimizer,
     torch.testing.assert_close(run(9, tmp_path / "run.pt"), run(-1, None))
 
 
-def test_another_runs_checkpoint_is_refused(data, tmp_path):
-    train(mlp(16, 3), data, Recipe(1, 10, 0.1), checkpoint=tmp_path / "run.pt")
+def scaled(model, x, y, by):
+    return by * model(x).square().mean()
+
+
+@pytest.mark.parametrize("wrap", [tuple, lambda data: DataLoader(TensorDataset(*data), 10, True)])
+@pytest.mark.parametrize("change", ["recipe", "model", "data", "loss"])
+def test_another_runs_checkpoint_is_refused(data, tmp_path, change, wrap):
+    def run(change):
+        model = nn.Sequential(mlp(16, 3), nn.ReLU() if change == "model" else nn.Identity())
+        source = wrap([1 - data[0] if change == "data" else data[0], data[1]])
+        recipe = Recipe(1, 10, 0.2 if change == "recipe" else 0.1)
+        loss = partial(scaled, by=2 if change == "loss" else 1)
+        return train(model, source, recipe, loss, checkpoint=tmp_path / "run.pt")
+
+    assert run(None) == run(None)
     with pytest.raises(ValueError, match="another run"):
-        train(mlp(16, 3), data, Recipe(1, 10, 0.2), checkpoint=tmp_path / "run.pt")
+        run(change)
+
+
+def test_a_loader_with_its_own_randomness_still_resumes(data, tmp_path):
+    class Jittered(TensorDataset):
+        def __getitem__(self, row):
+            return data[0][row] + random.random(), data[1][row]
+
+    loader, recipe = DataLoader(Jittered(*data), 10), Recipe(1, 10, 0.1)
+    first, second = (train(mlp(16, 3), loader, recipe, checkpoint=tmp_path / "a") for _ in range(2))
+    assert first == second
+
+
+@pytest.mark.parametrize(
+    ("loss", "cure"), [(PGD(0.1), r"AT\(attack\)"), (nn.CrossEntropyLoss(), "takes logits")]
+)
+def test_what_is_not_a_loss_is_named(data, loss, cure):
+    with pytest.raises(TypeError, match=cure):
+        train(mlp(16, 3), data, Recipe(1, 10, 0.1), loss)
 
 
 def test_every_sample_is_seen_once_with_its_latent_and_never_alone(device):
@@ -92,3 +126,9 @@ def test_every_sample_is_seen_once_with_its_latent_and_never_alone(device):
 def test_a_loss_that_is_not_finite_stops_the_run(data):
     with pytest.raises(FloatingPointError, match="epoch 1"):
         train(mlp(16, 3), data, Recipe(3, 10, 0.1), lambda model, x, y: model(x).sum() * torch.nan)
+
+
+def test_a_clip_of_zero_is_no_clip(data):
+    start = mlp(16, 3)
+    zero, none = (train(copy.deepcopy(start), data, Recipe(2, 10, 0.1, clip=c)) for c in (0, None))
+    assert zero.losses == none.losses

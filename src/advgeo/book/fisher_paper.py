@@ -42,7 +42,9 @@ def example_digits(chapter: Chapter) -> tuple[Tensor, Tensor, str]:
     return x[firsts], y[firsts], credit
 
 
-def fooling_at_epsilon(chapter: Chapter, study: FisherStudy, defences: list[str]) -> pd.DataFrame:
+def fooling_at_epsilon(
+    chapter: Chapter, study: FisherStudy, defences: list[str], iterated: bool = False
+) -> pd.DataFrame:
     """The results at the chapter's `epsilon`.
 
     Only seed 0's weights are published, so a budget off the profile's grid is measured on that
@@ -51,4 +53,4 @@ def fooling_at_epsilon(chapter: Chapter, study: FisherStudy, defences: list[str]
     epsilon, seeds = chapter.parameters.epsilon, chapter.parameters.seeds
     if epsilon not in study.settings.budgets:
         study = study.with_settings(seeds=seeds or 1)
-    return study.fooling(defences, epsilon)
+    return study.fooling(defences, epsilon, iterated)

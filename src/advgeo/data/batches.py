@@ -4,7 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from torch import Tensor
-from torch.utils.data import Dataset
+from torch.utils.data import (
+    DataLoader,
+    Dataset,
+    RandomSampler,
+    SubsetRandomSampler,
+    WeightedRandomSampler,
+)
 
 Batch = Sequence[Tensor]
 Data = Batch | Iterable[Batch]
@@ -15,6 +21,11 @@ def is_in_memory(data: Any) -> bool:
     return isinstance(data, tuple | list) and not (data and isinstance(data[0], tuple | list))
 
 
+def is_shuffled(data: Any) -> bool:
+    random = RandomSampler, SubsetRandomSampler, WeightedRandomSampler
+    return isinstance(data, DataLoader) and isinstance(data.sampler, random)
+
+
 def batches(data: Any) -> Iterator[Batch]:
     """The batches of `data`, each checked to be an (x, y) or an (x, y, w)."""
     expected = "Data must be (x, y), (x, y, w) or a DataLoader of either"
@@ -23,6 +34,8 @@ def batches(data: Any) -> Iterator[Batch]:
     for batch in [data] if is_in_memory(data) or isinstance(data, Tensor) else data:
         if not isinstance(batch, tuple | list) or len(batch) not in (2, 3):
             raise TypeError(f"{expected}; got a {type(batch).__name__} that is neither.")
+        if any(getattr(part, "ndim", 1) == 0 or isinstance(part, int) for part in batch):
+            raise ValueError(f"{expected}, each a batch. Pass one sample as x[None] and y[None].")
         if len({len(part) for part in batch}) > 1:
             lengths = " and ".join(str(len(part)) for part in batch)
             raise ValueError(f"{expected}, with equally many of each; got {lengths}.")

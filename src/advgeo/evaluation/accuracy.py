@@ -9,12 +9,12 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from advgeo.attacks.base import Attack, Pool, pools
-from advgeo.attacks.budgets import is_zero
+from advgeo.attacks.budgets import budget_length, is_zero
 from advgeo.attacks.one_step import OneStep
 from advgeo.attacks.scene import Scene
 from advgeo.borrowing import borrowed
 from advgeo.checks import check_count
-from advgeo.data.batches import Data, is_in_memory
+from advgeo.data.batches import Data, is_in_memory, is_shuffled
 from advgeo.device import device_of
 from advgeo.evaluation.report import WORST_CASE, Report
 from advgeo.masking import warn_of_flat_gradients
@@ -40,6 +40,8 @@ def evaluate(
     """
     _check_attacks(attacks)
     check_count("seed", seed, least=0)
+    if is_shuffled(data) and any(budget_length(attack.eps) for attack in attacks.values()):
+        raise ValueError("Budgets for each sample need a fixed order, but the DataLoader shuffles.")
     attacked = model if source is None else source
     generators = [module for attack in attacks.values() for module in attack.modules()]
     clean: list[Tensor] = []
@@ -53,7 +55,7 @@ def evaluate(
             if source is None:
                 clean.append((pool.logits.argmax(1) == pool.y).cpu())
             else:
-                target = target or _transfer_target(model, pool, batch_size)
+                target = target or _transfer_target(model, pool)
                 clean.append(_is_right(target, pool.x, pool.y))
             directions: dict[str, Tensor] = {}
             for name, attack in attacks.items():
@@ -93,8 +95,9 @@ def _is_right(subject: Subject, x: Tensor, y: Tensor) -> Tensor:
     return subject.logits(x.to(subject.device)).argmax(1).cpu() == y.cpu()
 
 
-def _transfer_target(model: nn.Module, pool: Pool, batch_size: int | None) -> Subject:
-    target = Subject(model, pool.x, batch_size)
+@torch.no_grad()
+def _transfer_target(model: nn.Module, pool: Pool) -> Subject:
+    target = Subject(model, pool.x, pool.subject.batch_size())
     if target.classes != pool.subject.classes:
         raise ValueError(
             f"The model has {target.classes} classes but the source has {pool.subject.classes}."

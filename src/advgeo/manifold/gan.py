@@ -25,9 +25,9 @@ from advgeo.manifold.discriminator import GROUP_SIZE, Discriminator
 from advgeo.manifold.generator import Architecture, Generator, mix_styles
 from advgeo.manifold.images import Sampler, check_images
 from advgeo.manifold.replay import Replayed
-from advgeo.manifold.rounds import Report, check_finite, fingerprint, run_rounds
+from advgeo.manifold.rounds import Report, check_finite, run_rounds
 from advgeo.randomness import seeded
-from advgeo.training.checkpoint import Checkpoint
+from advgeo.training.checkpoint import Checkpoint, fingerprint
 
 
 @dataclass(frozen=True)

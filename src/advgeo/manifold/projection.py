@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from advgeo.manifold.descent import CurvatureDescent, NoisyAdam
 from advgeo.manifold.images import as_floats, batch_size_for, check_images, in_batches
 from advgeo.manifold.objective import Objective
-from advgeo.manifold.rounds import Report, fingerprint, run_rounds
+from advgeo.manifold.rounds import Report, run_rounds
 from advgeo.manifold.space import LatentSpace
-from advgeo.training.checkpoint import Checkpoint
+from advgeo.training.checkpoint import Checkpoint, fingerprint
 
 MOST_SAVES = 100  # each one rewrites all the latents found so far
 

@@ -1,12 +1,10 @@
 """Long work in rounds, which can be killed at any moment and restarted."""
 
 import time
-import zlib
 from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor, nn
 from tqdm import tqdm
 
 from advgeo.randomness import seeded
@@ -47,12 +45,3 @@ def check_finite(report: Report, number: int) -> Report:
             f"Training diverged in round {number + 1}: {report}. Lower the learning rate."
         )
     return report
-
-
-def fingerprint(*sources: Tensor | nn.Module) -> str:
-    """A checksum of tensors and weights, by which a checkpoint knows its own inputs."""
-    checksum = 0
-    for source in sources:
-        for tensor in source.state_dict().values() if isinstance(source, nn.Module) else [source]:
-            checksum = zlib.crc32(tensor.detach().cpu().numpy().tobytes(), checksum)
-    return f"{checksum:08x}"

@@ -66,4 +66,7 @@ def _validated(settings: dict[str, Any], source: str | Path) -> Profile:
     try:
         return Profile(**settings)
     except ValidationError as error:
-        raise ValueError(f"The profile {source} is not valid:\n{explained(error)}") from None
+        raise ValueError(
+            f"The profile {source} is not valid:\n{explained(error)}\n"
+            f"{_BUILT_IN / f'{PUBLISHED}.toml'} shows each setting in its table."
+        ) from None

@@ -57,6 +57,11 @@ class TRADES:
 
     def __post_init__(self) -> None:
         check_amount("beta", self.beta)
+        if not isinstance(self.pixel, Iterative):
+            raise TypeError(
+                f"TRADES needs an attack with a random start, such as PGD, not "
+                f"{type(self.pixel).__name__}: its divergence has no gradient at the clean image."
+            )
 
     def __call__(
         self, model: nn.Module, x: Tensor, y: Tensor, latents: Tensor | None = None

@@ -1,10 +1,12 @@
 """Saving a long run as it goes, so that it can be killed and restarted."""
 
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor, nn
 
 from advgeo.files import atomic_path
 
@@ -39,9 +41,24 @@ class Checkpoint:
         saved = torch.load(self._path, map_location="cpu", weights_only=True)
         if saved.get("run") != self._run:
             raise ValueError(
-                f"{self._path} belongs to another run: {saved.get('run')}, not {self._run}. "
-                "Name another checkpoint file, or delete this one to start afresh."
+                f"{self._path} belongs to another run. Name another checkpoint file, or delete "
+                f"this one to start afresh.\nIts run: {saved.get('run')}\nThis run: {self._run}"
             )
         for name, part in self._parts.items():
             part.load_state_dict(saved["parts"][name])
         return saved["progress"]
+
+
+def fingerprint(*sources: Tensor | nn.Module | str) -> str:
+    """A checksum of tensors, weights and text, by which a checkpoint knows its own inputs."""
+    checksum = 0
+    for source in sources:
+        for part in source.state_dict().values() if isinstance(source, nn.Module) else [source]:
+            checksum = zlib.crc32(_bytes(part), checksum)
+    return f"{checksum:08x}"
+
+
+def _bytes(part: Tensor | str) -> bytes:
+    if isinstance(part, str):
+        return part.encode()
+    return part.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().tobytes()

@@ -2,10 +2,10 @@
 
 import itertools
 import math
+import sys
 import time
-import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,8 @@ from advgeo.device import default_device
 from advgeo.randomness import seeded
 from advgeo.shortcuts.sizing import keep_freed_memory
 from advgeo.training.checkpoint import Checkpoint
-from advgeo.training.losses import CrossEntropy, Loss
+from advgeo.training.identity import run_name
+from advgeo.training.losses import Loss, checked_loss
 from advgeo.training.recipe import Recipe
 
 
@@ -48,15 +49,17 @@ def train(
     an uninterrupted one does, because each epoch is seeded from its number.
     """
     device = torch.device(device or default_device())
-    loss = loss or CrossEntropy()
+    loss = checked_loss(loss)
     source = _Source(data, recipe.batch_size, device)
     model.to(device).train()
     keep_freed_memory()
     optimizer = recipe.optimizer_for(model.parameters())
-    run = f"{recipe}, {_named(loss)}, {_named(augment)}, seed {seed}, {source}"
+    run = run_name(model, data, recipe, loss, augment, f"seed {seed}") if checkpoint else ""
     saved = Checkpoint(checkpoint, run, {"model": model, "optimizer": optimizer})
     done = saved.restore() or {"losses": [], "seconds": 0.0}
     first, updates = len(done["losses"]), math.ceil(len(source) / recipe.accumulate)
+    if first:
+        print(f"Resuming {checkpoint} after epoch {first} of {recipe.epochs}.", file=sys.stderr)
 
     def update(group: list[Batch]) -> Tensor:
         optimizer.zero_grad()
@@ -65,7 +68,7 @@ def train(
             value = loss(model, augment(x) if augment else x, *rest) * (len(x) / samples)
             value.backward()
             total += value.detach()
-        if recipe.clip is not None:
+        if recipe.clip:
             nn.utils.clip_grad_norm_(model.parameters(), recipe.clip)
         optimizer.step()
         return total
@@ -120,20 +123,7 @@ class _Source:
         for rows in order.tensor_split([self._batch_size * i for i in range(1, len(self))]):
             yield [part[rows] for part in self._data]
 
-    def __str__(self) -> str:
-        if not self._in_memory:
-            return f"{len(self)} batches"
-        x, y = self._data[:2]
-        return f"data {tuple(x.shape)} with labels {zlib.crc32(y.cpu().numpy().tobytes()):08x}"
-
     def _checked(self, batch: Batch) -> Batch:
         x, y, *latents = batch
         parts = checked_inputs(x), checked_labels(y, len(x)), *latents
         return [part.to(self._device) for part in parts]
-
-
-def _named(setting: Any) -> str:
-    # A plain function's repr holds its address, which changes from run to run.
-    if setting is None or is_dataclass(setting):
-        return repr(setting)
-    return getattr(setting, "__qualname__", type(setting).__qualname__)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from advgeo.attacks import Attack
 from advgeo.checks import check_amount
 from advgeo.outputs import logits_in
 
@@ -45,3 +46,15 @@ class EVS:
         log_p = logits_in(model(x), len(x)).log_softmax(1)
         inverse_p = (-log_p.clamp(min=math.log(self.floor))).exp()
         return F.nll_loss(log_p, y) + self.mu * inverse_p.sum(1).mean()
+
+
+def checked_loss(loss: Loss | None) -> Loss:
+    """`loss`, or cross-entropy if there is none."""
+    if isinstance(loss, Attack):
+        raise TypeError(f"{type(loss).__name__} is an attack, not a loss. Pass AT(attack).")
+    if isinstance(loss, nn.modules.loss._Loss):
+        raise TypeError(
+            f"A loss is called as loss(model, x, y), and {type(loss).__name__} takes logits. Pass "
+            "lambda model, x, y: criterion(model(x), y)."
+        )
+    return loss or CrossEntropy()

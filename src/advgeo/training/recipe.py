@@ -32,7 +32,7 @@ class Recipe:
     momentum: float = 0.9
     weight_decay: float = 1e-4
     accumulate: int = 1
-    clip: float | None = None  # the largest L2 norm of the gradient
+    clip: float | None = None  # the largest L2 norm of the gradient; 0, like None, sets no limit
 
     def __post_init__(self) -> None:
         for name in "epochs", "batch_size", "accumulate":

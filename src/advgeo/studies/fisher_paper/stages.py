@@ -1,16 +1,19 @@
-"""The Fisher paper's three kinds of result: a trained model, its attacks and its spectra.
+"""The Fisher paper's kinds of result: a trained model, its attacks and its spectra.
 
 Attacks and spectra are of the model's body, on normalised inputs, as in the authors' code.
 """
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
 
 from advgeo import fisher
-from advgeo.attacks import FGM, FGSM, OSSA, Attack, Noise, Relative
+from advgeo.attacks import FGM, FGSM, OSSA, PGD, Attack, Noise, Relative
 from advgeo.data import MNIST_MEAN, MNIST_STD, Augmentation, bundled_mnist, mnist
 from advgeo.device import default_device, full_precision
 from advgeo.evaluation import Report, evaluate
@@ -23,7 +26,7 @@ from advgeo.studies.store import Store
 from advgeo.training import EVS, Recipe, train
 
 DATASETS = {"mnist": mnist, "bundled-mnist": bundled_mnist}
-ATTACKS: dict[str, type[Attack]] = {"FGSM": FGSM, "OSSA": OSSA, "gradient": FGM, "noise": Noise}
+PGD_STEPS, PGD_SAMPLES = 20, 1000
 SURROGATE_SEEDS = 1000  # a surrogate's seed is this much above its targets'
 
 
@@ -98,6 +101,12 @@ class Attacked(Stage):
     source: Trained | None = None
 
     kind = "one-step"
+    attacks: ClassVar[Mapping[str, Callable[..., Attack]]] = {
+        "FGSM": FGSM,
+        "OSSA": OSSA,
+        "gradient": FGM,
+        "noise": Noise,
+    }
 
     def __str__(self) -> str:
         budgets = f" at {self.budgets[0]:g}" if len(self.budgets) == 1 else ""
@@ -105,7 +114,7 @@ class Attacked(Stage):
 
     def columns(self) -> dict[str, tuple[str, float]]:
         """The attack and budget behind each name in the report."""
-        return {f"{name} {eps:g}": (name, eps) for name in ATTACKS for eps in self.budgets}
+        return {f"{name} {eps:g}": (name, eps) for name in self.attacks for eps in self.budgets}
 
     def compute(self, store: Store, scratch: Path) -> Output:
         return verdicts.output_of(self._measure(store, None))
@@ -117,12 +126,26 @@ class Attacked(Stage):
         model = self.target.load(store)
         source = self.source.load(store).body if self.source else None
         attacks = {
-            column: ATTACKS[name](Relative(eps), bounds=None)
+            column: self.attacks[name](Relative(eps), bounds=None)
             for column, (name, eps) in self.columns().items()
         }
         data = self.target.test_data(model, count)
         with full_precision():
             return evaluate(model.body, data, attacks, source=source, seed=self.target.seed)
+
+
+@dataclass(frozen=True)
+class Iterated(Attacked):
+    """PGD on the first test digits, which shows what one step misses."""
+
+    kind = "iterated"
+    attacks: ClassVar = {"PGD": partial(PGD, steps=PGD_STEPS)}
+
+    def __str__(self) -> str:
+        return f"iterated {super().__str__()}"
+
+    def _measure(self, store: Store, count: int | None) -> Report:
+        return super()._measure(store, count or PGD_SAMPLES)
 
 
 @dataclass(frozen=True)

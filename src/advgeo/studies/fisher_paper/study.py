@@ -10,7 +10,7 @@ from advgeo.checks import check_choice
 from advgeo.evaluation.report import summary
 from advgeo.models import Classifier
 from advgeo.studies.fisher_paper.settings import FisherSettings
-from advgeo.studies.fisher_paper.stages import SURROGATE_SEEDS, Attacked, Spectra, Trained
+from advgeo.studies.fisher_paper.stages import SURROGATE_SEEDS, Attacked, Iterated, Spectra, Trained
 from advgeo.studies.stage import Stage
 from advgeo.studies.store import Store
 from advgeo.studies.verdicts import report_of
@@ -59,13 +59,17 @@ class FisherStudy:
         columns = ["defence", "training", "seed", "n", "accuracy", "seconds", "hardware"]
         return pd.DataFrame(rows, columns=columns)
 
-    def fooling(self, defences: Sequence[str], epsilon: float | None = None) -> pd.DataFrame:
+    def fooling(
+        self, defences: Sequence[str], epsilon: float | None = None, iterated: bool = False
+    ) -> pd.DataFrame:
         """A row for each model, access, attack and budget, with the columns of a report.
 
-        With `epsilon`, that budget alone; it is measured if the profile's grid lacks it.
+        With `epsilon`, that budget alone; it is measured if the profile's grid lacks it. The
+        attacks are the one-step ones, or if `iterated`, white-box PGD on the augmented models.
         """
         on_grid = epsilon is None or epsilon in self.settings.budgets
-        stages = self._attacked(defences, self.settings.budgets if on_grid else (epsilon,))
+        stages_of = self._iterated if iterated else self._attacked
+        stages = stages_of(defences, self.settings.budgets if on_grid else (epsilon,))
         self.store.ensure(stages.values())
         rows = []
         for cell, stage in stages.items():
@@ -106,7 +110,11 @@ class FisherStudy:
         models = [self.trained(*cell) for cell in self._cells((*DEFENCES, "surrogate"))]
         spectra = [self._spectra(defence) for defence in DEFENCES]
         spectra += [variant._spectra("EVS") for variant in self._mu_variants()]
-        attacked = self._attacked(DEFENCES, self.settings.budgets).values()
+        attacked = [
+            stage
+            for stages_of in (self._attacked, self._iterated)
+            for stage in stages_of(DEFENCES, self.settings.budgets).values()
+        ]
         return list(dict.fromkeys([*models, *(s.model for s in spectra), *spectra, *attacked]))
 
     def published_weights(self) -> list[Stage]:
@@ -127,9 +135,16 @@ class FisherStudy:
             for access in ACCESSES
         }
 
+    def _iterated(self, defences: Iterable[str], budgets: tuple) -> dict[tuple, Attacked]:
+        return {
+            (*cell, "white box"): Iterated(self.trained(*cell), budgets)
+            for cell in self._cells(defences)
+            if cell[1] == "augmented"
+        }
+
     def _spectra(self, defence: str, training: str = "augmented") -> Spectra:
         return Spectra(self.trained(defence, training), self.settings.spectrum_samples)
 
     def _mu_variants(self) -> list["FisherStudy"]:
-        mus = sorted({*self.settings.mu_sweep, self.settings.mu})
+        mus = sorted({0.0, *self.settings.mu_sweep, self.settings.mu})
         return [self.with_settings(mu=mu) for mu in mus]
