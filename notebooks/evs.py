@@ -37,6 +37,7 @@ from advgeo.book import open_chapter, say, show, table
 from advgeo.book.fisher_paper import example_digits, fisher_study, fooling_at_epsilon
 from advgeo.plots import spectra, tables
 from advgeo.studies.fisher_paper import quoted
+from advgeo.studies.fisher_paper.stages import PGD_STEPS
 from advgeo.training import EVS
 
 chapter = open_chapter(profile=profile, mu=mu, epsilon=epsilon, seeds=seeds, images=images)
@@ -54,7 +55,7 @@ with torch.no_grad():
     predictions = {name: model.body(x[4:5])[0].softmax(0) for name, model in classifiers.items()}
 show(
     spectra.predictions(pixels[4], predictions),
-    f"""**One digit, before and after fine-tuning with EVS** (μ = {mu:g}). The penalty acts on the
+    f"""**One digit, before and after fine-tuning with EVS** (μ = {mu:g}). It lifts the
     smallest probabilities, so the scale is logarithmic. {credit}""",
     alt="A digit beside bar charts of two models' class probabilities.",
 )
@@ -134,9 +135,9 @@ table(
     .rename("{:g}".format),
     "**The same models in numbers.** λ₁ is the top eigenvalue of $G_x$.",
 )
-before, after = study.spectra("undefended"), study.spectra("EVS")
+before, after = (sweep[sweep["mu"] == value].reset_index() for value in (0, mu))
 say(
-    f"""Against the undefended model, μ = {mu:g} makes the median of the penalised trace
+    f"""Against μ = 0, μ = {mu:g} makes the median of the penalised trace
     {tables.factor(after["output_trace"].median(), before["output_trace"].median())}. It makes the
     median top eigenvalue {tables.factor(after[1].median(), before[1].median())}, and its 99th
     percentile {tables.factor(after[1].quantile(0.99), before[1].quantile(0.99))}. The top
@@ -164,6 +165,9 @@ say(
 # So EVS is label smoothing whose strength grows with the model's confidence, and whose smoothing
 # goes to the classes that the model thinks least likely. The paper calls the two equivalent. They
 # are kin, and can be tuned to the same optimum, but they are different losses.
+#
+# The floor changes this for a very confident model: a class below $10^{-3}$ drops out of the
+# gradient, so fine-tuning starts from the digits that the model doubts. The check turns it off.
 
 # %%
 z = torch.randn(1, 10, dtype=torch.float64, requires_grad=True)
@@ -243,6 +247,19 @@ say(
 # The EVS models have also trained for longer than the undefended ones, which is a second reason
 # for any difference between them.
 #
+# A model can dodge one step merely by bending, so that the gradient at the clean digit points the
+# wrong way. To tell that from robustness, give the white-box attacker the same budget and
+# [many small steps](gallery.ipynb).
+
+# %% tags=["remove-input"]
+iterated = fooling_at_epsilon(chapter, study, ["undefended", "OPP", "EVS"], iterated=True)
+table(
+    tables.over_seeds(iterated, ["access", "attack", "training"], "defence"),
+    f"""**Fooling ratio in % under {PGD_STEPS} steps of PGD**, at ε = {epsilon:g}.
+    {tables.spread_note(iterated)}""",
+)
+
+# %% [markdown]
 # :::{warning}
 # A small eigenvalue is not robustness, as Exercise 2 shows, and one-step attacks are no test of
 # it. Do not rely on EVS to protect a deployed model.

@@ -172,7 +172,9 @@ def kl_and_quadratic(direction):
     return kl, lengths**2 * (direction @ G @ direction) / 2
 
 
-curves = {"top eigenvector": kl_and_quadratic(vectors[0]), "random": kl_and_quadratic(random)}
+# An eigenvector has two signs. Keep the one that goes further in the end.
+along_top = max(map(kl_and_quadratic, (vectors[0], -vectors[0])), key=lambda curve: curve[0][-1])
+curves = {"top eigenvector": along_top, "random": kl_and_quadratic(random)}
 
 # %% tags=["remove-input"]
 show(
@@ -185,8 +187,8 @@ show(
 
 # %% [markdown]
 # The two agree as $\delta$ shrinks. They part long before a step is as large as the paper's
-# attacks, so the top eigenvector is the best direction *locally* and only a good guess further
-# out. The next chapter measures how good.
+# attacks, so the top eigenvector is the best direction *locally* and only a guess further out.
+# The next chapter measures how good a guess.
 #
 # The expansion also needs a smooth network, which is why we added noise to the digit. On a blank
 # background the inputs of a max-pool are exactly tied, so a clean digit sits on a kink. There,

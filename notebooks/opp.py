@@ -201,8 +201,10 @@ show(
 # %% [markdown]
 # The published figure draws the blue crosses of the top row against the orange crosses of the
 # bottom row. Its undefended model was trained with augmentation, and its OPP model without: that
-# is not the OPP model of Table I. The table below keeps the two apart, and adds the attacker whom
-# the paper leaves out, one who has the model.
+# is not the OPP model of Table I. That one (orange crosses, top row) does *worse* under FGSM than
+# no defence, in the authors' own stored results. It is a single draw of $Q$, trained without
+# clipping. The table below keeps the two trainings apart, and adds the attacker whom the paper
+# leaves out, one who has the model.
 
 # %% tags=["remove-input"]
 results = fooling_at_epsilon(chapter, study, ["undefended", "OPP"])

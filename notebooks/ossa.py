@@ -201,7 +201,7 @@ attacks = {
     "noise": Noise(Relative(epsilon), bounds=None),  # Gaussian, and just as long
 }
 report = advgeo.evaluate(network, (x, y), attacks, source=study.model("surrogate").body)
-print(*report.to_frame().columns, sep=", ")
+assert report.to_frame()["fooling_ratio"].index.tolist() == list(attacks)  # a row for each
 
 # %% tags=["remove-input"]
 sweep = study.fooling(["undefended"])
@@ -238,7 +238,7 @@ say(
     - Beside FGSM's, OSSA's is {tables.gap(ratio["OSSA"], ratio["FGSM"])}.
     - Beside the plain gradient's, OSSA's is {tables.gap(ratio["OSSA"], ratio["gradient"])}.
 
-    In these comparisons ± is a 95% interval over paired seeds."""
+    Any ± in these comparisons is a 95% interval over paired seeds."""
 )
 
 # %% [markdown]
@@ -270,11 +270,13 @@ table(
 )
 
 # %% [markdown]
-# The authors' columns are one pair of models, and our spread shows how much transfer depends on
-# the pair. Their OSSA differs too: they stop a power iteration early, and keep whichever sign it
-# gave as long as the loss rises, which both signs often do. We use the exact eigenvector and the
-# better sign. Their stored curve also divides by the wrong clean accuracy: 52.6 at ε = 0.3 should
-# be 54.7.
+# The authors' columns are one pair of models, trained without our gradient clipping, and transfer
+# depends on the pair. On their released weights, our FGSM gives their value at ε = 0.3 to within
+# half a point, so a gap there comes from the models.
+#
+# Their OSSA does differ: they stop a power iteration early, and keep whichever sign it gave as
+# long as the loss rises, which both signs often do. We use the exact eigenvector and the better
+# sign. Their stored curve also divides by the wrong clean accuracy: 52.6 at ε = 0.3 should be 54.7.
 #
 # One step is a weak attack, so a low fooling ratio proves no robustness. The
 # [gallery](gallery.ipynb) has stronger ones.
