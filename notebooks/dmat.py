@@ -299,7 +299,7 @@ table(
 table(
     accuracy_cells(study, verdicts.loc[list(TABLE_4)], ["Clean", *UNFORESEEN, "APGD", "Worst"]),
     f"""**The paper's Table 4: DMAT by training budget**, on {len(verdicts.loc["DMAT", 0]):,} test
-    images. {CELL_NOTE.partition(" †")[0]} *Worst* counts the images that survive these attacks, PGD
+    images. {CELL_NOTE} *Worst* counts the images that survive these attacks, PGD
     and OM-PGD. As in the paper, the two smaller latent budgets take steps of 0.4 of the budget.""",
 )
 

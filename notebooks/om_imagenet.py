@@ -34,6 +34,7 @@ from torch.nn import functional as F
 
 from advgeo.book import om_imagenet as page
 from advgeo.book import open_chapter, say, show, table
+from advgeo.book.examples import first_of_each_class
 from advgeo.manifold.generator import mix_styles
 from advgeo.manifold.perceptual import random_features
 from advgeo.plots import manifold as plots
@@ -82,7 +83,7 @@ torch.testing.assert_close(g(w[:100]), x[:100], atol=1e-4, rtol=0)
 assert torch.equal(w.half().float(), w)  # stored in half precision, and drawn after rounding
 
 # %% tags=["remove-input"]
-examples = page.first_of_each_class(y, 14)
+examples = first_of_each_class(y, 14)
 show(
     plots.sheet(dict(zip(study.source.class_names, x[examples], strict=True))),
     """**OM-ImageNet.** The first test images of each class, not chosen by eye. The generator

@@ -40,7 +40,7 @@ from torch.nn.functional import cross_entropy
 import advgeo
 from advgeo.attacks import OMPGD, PGD, smallest_budget
 from advgeo.book import open_chapter, say, show, table
-from advgeo.book.dmat import CELL_NOTE, accuracy_cells, claim_cells, dmat_study
+from advgeo.book.dmat import CELL_NOTE, FITTED_NOTE, accuracy_cells, claim_cells, dmat_study
 from advgeo.plots import dmat as plots
 from advgeo.plots import tables
 from advgeo.plots.images import image_grid
@@ -131,8 +131,8 @@ torch.testing.assert_close(TRADES(pixel, along, settings.beta)(model, x, y, w), 
 table(
     accuracy_cells(study, verdicts, ["Clean", *attacks, "APGD", "Worst"]),
     f"""**The paper's Table 5**, on {len(verdicts.loc["AT", 0]):,} projected test images.
-    {CELL_NOTE} *Worst* counts the images that survive all nine attacks. *Random-latent* is our
-    control.""",
+    {CELL_NOTE} {FITTED_NOTE} *Worst* counts the images that survive all nine attacks.
+    *Random-latent* is our control.""",
 )
 
 # %% tags=["remove-input"]
@@ -190,8 +190,8 @@ table(
 natural = study.verdicts(TABLE_5, natural=True)
 table(
     accuracy_cells(study, natural, ["Clean", "PGD", *UNFORESEEN, "Worst"], with_paper=False),
-    """**Accuracy in % on the unprojected test images** (seed 0), with 95% Wilson intervals. † marks
-    a model that the column's budget was fitted on.""",
+    f"""**Accuracy in % on the unprojected test images** (seed 0), with 95% Wilson intervals.
+    {FITTED_NOTE}""",
 )
 
 # %% tags=["remove-input"]

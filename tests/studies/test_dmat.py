@@ -6,8 +6,8 @@ from torch.nn.functional import cross_entropy
 
 from advgeo import evaluate
 from advgeo.attacks import OMPGD, PGD, Fog
-from advgeo.studies.dmat import calibration
 from advgeo.studies.dmat.models import RandomLatent
+from advgeo.studies.om_imagenet.editions import Projected
 from advgeo.studies.profile import load_profile
 from advgeo.studies.registry import STUDIES
 from advgeo.studies.store import Store
@@ -79,8 +79,9 @@ def test_eta_is_the_largest_step_that_moves_images_half_as_far_as_projection(stu
 
 
 def test_calibration_reads_the_baselines_and_the_validation_split_alone(study, monkeypatch):
-    splits, images_of = set(), calibration.images_of
-    monkeypatch.setattr(calibration, "images_of", lambda *a: splits.add(a[2]) or images_of(*a))
+    study.store.ensure([study.eta, study.budgets])  # the baselines read other splits as they train
+    splits, data = set(), Projected.data
+    monkeypatch.setattr(Projected, "data", lambda *a: splits.add(a[2]) or data(*a))
     for stage in study.eta, study.budgets:
         stage.compute(study.store, None)
         assert [model.method for model in stage.dependencies()] == ["Normal", "AT"]

@@ -16,8 +16,9 @@ from advgeo.studies.om_imagenet.study import OmImagenetStudy
 CHANGEABLE = {"epsilon", "eta", "train_epsilon", "train_eta", "beta", "seeds"}
 CELL_NOTE = (
     "Each cell has our accuracy in % (seed 0), its 95% Wilson interval, and in brackets the "
-    "paper's value, quoted. † marks a model that the column's budget was fitted on."
+    "paper's value, quoted."
 )
+FITTED_NOTE = "† marks a model that the column's budget was fitted on."
 
 
 def dmat_study(chapter: Chapter) -> DmatStudy:
@@ -38,7 +39,7 @@ def dmat_study(chapter: Chapter) -> DmatStudy:
 def accuracy_cells(
     study: DmatStudy, verdicts: pd.DataFrame, columns: Sequence[str], with_paper: bool = True
 ) -> pd.DataFrame:
-    """A row a model, with cells as `CELL_NOTE` describes them."""
+    """A row a model, with cells as `CELL_NOTE` and `FITTED_NOTE` describe them."""
 
     def cell(model: str, column: str) -> str:
         right = verdicts[column][model][0]

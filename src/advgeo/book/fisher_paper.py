@@ -1,11 +1,11 @@
 """What the Fisher paper's chapters share: their study, their digits and their opening note."""
 
 import pandas as pd
-import torch
 from torch import Tensor
 
 from advgeo.book.chapter import Chapter
 from advgeo.book.display import say
+from advgeo.book.examples import first_of_each_class
 from advgeo.data import bundled_mnist
 from advgeo.plots import tables
 from advgeo.studies.fisher_paper.stages import DATASETS
@@ -38,7 +38,7 @@ def example_digits(chapter: Chapter) -> tuple[Tensor, Tensor, str]:
     else:
         x, y = DATASETS[chapter.profile.mnist.dataset]("test")
         credit = "The digits are the first test digit of each class."
-    firsts = torch.stack([(y == label).nonzero()[0, 0] for label in range(10)])
+    firsts = first_of_each_class(y, 1)[:, 0]
     return x[firsts], y[firsts], credit
 
 

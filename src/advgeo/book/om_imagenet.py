@@ -4,11 +4,11 @@ import math
 from pathlib import Path
 
 import pandas as pd
-import torch
 from torch import Tensor
 
 from advgeo.book.chapter import Chapter
 from advgeo.book.display import say
+from advgeo.book.examples import first_of_each_class
 from advgeo.data.images import read_images
 from advgeo.data.mixed10 import SPLITS
 from advgeo.plots import tables
@@ -98,11 +98,6 @@ def training_time(study: OmImagenetStudy, network: str) -> str:
     record = study.store.record(getattr(study, network))
     seconds = sum(report["seconds"] for report in record.metrics["rounds"])
     return f"{tables.duration(seconds)} on {record.provenance['hardware']}"
-
-
-def first_of_each_class(labels: Tensor, count: int) -> Tensor:
-    """The rows of the first `count` images of each class, as (classes, count)."""
-    return torch.stack([(labels == label).nonzero()[:count, 0] for label in labels.unique()])
 
 
 def figure_1_images(chapter: Chapter, study: OmImagenetStudy) -> tuple[Tensor, Tensor, str]:

@@ -14,7 +14,7 @@ from torch import Tensor
 from advgeo.attacks import JPEG, OMPGD, PGD, Attack, Elastic, Fog, Gabor, Snow
 from advgeo.evaluation import Report, evaluate
 from advgeo.studies import verdicts
-from advgeo.studies.dmat.models import Defended, images_of
+from advgeo.studies.dmat.models import Defended
 from advgeo.studies.record import Record
 from advgeo.studies.stage import MismatchError, Output, Stage
 from advgeo.studies.store import Store
@@ -56,7 +56,7 @@ class _Calibration(Stage):
 
     def validation(self, store: Store, count: int | None) -> list[Tensor]:
         """`samples` images from all over the split, or the first `count` of them."""
-        whole = images_of(self.baselines[0].data, store, "validation")
+        whole = self.baselines[0].data.data(store, "validation")
         rows = torch.linspace(0, len(whole[0]) - 1, min(self.samples, len(whole[0]))).long()
         return [part[rows[:count]] for part in whole]
 

@@ -9,8 +9,7 @@ from torch import Tensor
 from advgeo.attacks import OMFGSM, OMPGD, PGD
 from advgeo.attacks.budgets import spread
 from advgeo.attacks.scene import Scene
-from advgeo.data.mixed10 import Split
-from advgeo.device import default_device, full_precision
+from advgeo.device import default_device
 from advgeo.evaluation import evaluate
 from advgeo.models import Classifier, SmallResNet
 from advgeo.randomness import Draws, seeded
@@ -23,16 +22,6 @@ from advgeo.training import AT, DMAT, TRADES, CrossEntropy, Recipe, train
 from advgeo.training.losses import Loss
 
 TRAINING_STEPS = 5
-
-
-def images_of(
-    data: Projected, store: Store, split: Split, count: int | None = None
-) -> tuple[Tensor, Tensor, Tensor]:
-    """(x, y, w) for the first `count` images of a split, rendering no more than those."""
-    latents = data.latents(store, split)[:count]
-    labels = store.record(data).tensors[f"{split}/labels"][:count].long()
-    with full_precision():
-        return data.projector.generator.load(store).render(latents), labels, latents
 
 
 @dataclass(frozen=True)
@@ -114,17 +103,17 @@ class Defended(Stage):
         model = self._untrained()
         history = train(
             model,
-            images_of(self.data, store, "train", self.samples),
+            self.data.data(store, "train", self.samples),
             self.recipe,
             self.loss(store),
             seed=self.seed,
             checkpoint=scratch / "checkpoint.pt",
         )
-        scored = verdicts.output_of(evaluate(model, images_of(self.data, store, "test"), {}))
+        scored = verdicts.output_of(evaluate(model, self.data.data(store, "test"), {}))
         return scored.with_training(history, model)
 
     def recheck(self, store: Store, record: Record, full: bool) -> None:
-        data = images_of(self.data, store, "test", None if full else verdicts.RECHECKED_SAMPLES)
+        data = self.data.data(store, "test", None if full else verdicts.RECHECKED_SAMPLES)
         verdicts.compare(record, evaluate(self.load(store), data, {}))
 
     def _untrained(self) -> Classifier:

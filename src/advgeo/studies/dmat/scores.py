@@ -8,9 +8,10 @@ from torch import Tensor, nn
 
 from advgeo.attacks import APGD, OMPGD, PGD, Attack, smallest_budget
 from advgeo.evaluation import Report, evaluate
+from advgeo.manifold.images import as_floats
 from advgeo.studies import verdicts
 from advgeo.studies.dmat.calibration import RECHECKED_IMAGES, TOLERANCE, Budgets
-from advgeo.studies.dmat.models import Defended, LatentBudget, images_of
+from advgeo.studies.dmat.models import Defended, LatentBudget
 from advgeo.studies.record import Record
 from advgeo.studies.stage import MismatchError, Output, Stage
 from advgeo.studies.store import Store
@@ -89,9 +90,9 @@ class _OnTestImages(Stage):
     def data(self, store: Store, full: bool) -> tuple[Tensor, ...]:
         count = self.samples if full else min(RECHECKED_IMAGES, self.samples or RECHECKED_IMAGES)
         if not self.natural:
-            return images_of(self.model.data, store, "test", count)
+            return self.model.data.data(store, "test", count)
         x, y = self.model.data.projector.generator.natural("test")
-        return x[:count] / 255, y[:count]
+        return as_floats(x[:count]), y[:count]
 
 
 @dataclass(frozen=True)

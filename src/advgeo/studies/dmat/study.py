@@ -12,7 +12,7 @@ from advgeo.checks import check_choice
 from advgeo.evaluation import evaluate
 from advgeo.models import Classifier
 from advgeo.studies.dmat.calibration import UNFORESEEN, Budgets, Eta
-from advgeo.studies.dmat.models import Defended, LatentBudget, images_of
+from advgeo.studies.dmat.models import Defended, LatentBudget
 from advgeo.studies.dmat.scores import Distances, Latent, Pixel, Scored, Unforeseen
 from advgeo.studies.dmat.settings import DmatSettings
 from advgeo.studies.om_imagenet.study import OmImagenetStudy
@@ -96,7 +96,7 @@ class DmatStudy:
     ) -> tuple[Tensor, Tensor, Tensor]:
         """(x, y, w) for the first test image of each class, among those that the models named in
         `read_by` all get right. With `natural`, x is the original and not g(w)."""
-        x, y, w = images_of(self.manifold.projected, self.store, "test", self.settings.test_samples)
+        x, y, w = self.manifold.projected.data(self.store, "test", self.settings.test_samples)
         if natural:
             x = self.manifold.natural("test")[0][: len(y)]
         right = torch.ones_like(y)

@@ -54,10 +54,12 @@ class Projected(Stage):
     def latents(self, store: Store, split: Split) -> Tensor:
         return store.weights(self)[split].float()
 
-    def data(self, store: Store, split: Split) -> tuple[Tensor, Tensor, Tensor]:
-        """(g(w), y, w), on the CPU."""
-        latents = self.latents(store, split)
-        labels = store.record(self).tensors[f"{split}/labels"].long()
+    def data(
+        self, store: Store, split: Split, count: int | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """(g(w), y, w) on the CPU, for the whole split or its first `count` images."""
+        latents = self.latents(store, split)[:count]
+        labels = store.record(self).tensors[f"{split}/labels"][:count].long()
         return self.projector.generator.load(store).render(latents), labels, latents
 
     def images(self, store: Store, split: Split) -> tuple[Tensor, Tensor]:
