@@ -344,11 +344,12 @@ say(
 # ## Your own photo
 #
 # ```
-# papermill notebooks/om_imagenet.ipynb mine.ipynb -p photo holiday.jpg
+# jupytext --to ipynb --output chapter.ipynb notebooks/om_imagenet.py
+# papermill chapter.ipynb mine.ipynb -p profile quick -p photo holiday.jpg
 # ```
 #
 # crops your photo to a square, shrinks it, projects it and shows the result here. For LPIPS it
-# downloads VGG-16 once (553 MB). It needs no data set and trains nothing.
+# downloads VGG-16 once (553 MB). It trains nothing once the profile's results are stored.
 
 # %% tags=["hide-input"]
 if chapter.parameters.photo:
