@@ -32,6 +32,13 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """Convolutions and matrix products in bfloat16, where the hardware has it."""
+    fast = has_fast_bfloat16(device)
+    # CUDA graphs cannot replay autocast's cache of weights.
+    return torch.autocast(device.type, torch.bfloat16, enabled=fast, cache_enabled=False)
+
+
 @contextmanager
 def full_precision() -> Iterator[None]:
     """True float32 convolutions: by default, cuDNN rounds their inputs to ten bits (TF32)."""

@@ -6,6 +6,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from advgeo.device import mixed_precision
 from advgeo.manifold.generator import SMALLEST_SIZE
 from advgeo.manifold.layers import Conv, Dense, DownConv, activate
 
@@ -15,7 +16,8 @@ GROUP_SIZE = 4
 class Discriminator(nn.Module):
     """Images in [-1, 1] to one logit each, high for real. `widths` runs from 4 px upwards.
 
-    The batch must be a multiple of four: see `append_group_deviation`.
+    The convolutions run in bfloat16 where that is faster. The batch must be a multiple of four:
+    see `append_group_deviation`.
     """
 
     def __init__(self, widths: Sequence[int]) -> None:
@@ -28,11 +30,12 @@ class Discriminator(nn.Module):
         self.score = Dense(widths[0], 1, gain=1.0)
 
     def forward(self, images: Tensor) -> Tensor:
-        features = images
-        for layer in self.body:
-            features = activate(layer(features))
-        features = activate(self.last_convolution(append_group_deviation(features)))
-        return self.score(activate(self.dense(features.flatten(1)))).squeeze(1)
+        features = images.contiguous(memory_format=torch.channels_last)
+        with mixed_precision(images.device):
+            for layer in self.body:
+                features = activate(layer(features))
+            features = activate(self.last_convolution(append_group_deviation(features)))
+        return self.score(activate(self.dense(features.flatten(1).to(images.dtype)))).squeeze(1)
 
 
 def append_group_deviation(features: Tensor) -> Tensor:
@@ -42,6 +45,7 @@ def append_group_deviation(features: Tensor) -> Tensor:
     neighbours, a real and a generated batch can share one pass without sharing a group.
     """
     groups = features.unflatten(0, (-1, GROUP_SIZE))
-    deviation = (groups.var(1, correction=0) + 1e-8).sqrt().mean((1, 2, 3))
+    variance = (groups - groups.mean(1, keepdim=True)).square().mean(1)  # `var` is slow on a CPU
+    deviation = (variance + 1e-8).sqrt().mean((1, 2, 3))
     channel = deviation.view(-1, 1, 1, 1, 1).expand(-1, GROUP_SIZE, 1, *features.shape[2:])
     return torch.cat([features, channel.flatten(0, 1)], dim=1)

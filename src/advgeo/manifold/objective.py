@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from advgeo.device import has_fast_bfloat16
+from advgeo.device import mixed_precision
 from advgeo.manifold.perceptual import PerceptualDistance
 
 
@@ -28,11 +28,9 @@ class Objective(nn.Module):
     def towards(self, targets: Tensor) -> Callable[[Tensor], Tensor]:
         """The loss as an optimiser wants it: the targets' features are computed once, and the
         perceptual network runs in bfloat16 where the hardware has it."""
-        device = targets.device
 
         def features(images: Tensor) -> list[Tensor]:
-            fast = has_fast_bfloat16(device)
-            with torch.autocast(device.type, torch.bfloat16, enabled=fast, cache_enabled=False):
+            with mixed_precision(images.device):
                 return self.perceptual.features(images)
 
         wanted = features(targets)
