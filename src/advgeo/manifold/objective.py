@@ -5,7 +5,6 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from advgeo.device import mixed_precision
 from advgeo.manifold.perceptual import PerceptualDistance
 
 
@@ -26,17 +25,9 @@ class Objective(nn.Module):
         return self.perceptual(images, targets) + self.pixel_term(images, targets)
 
     def towards(self, targets: Tensor) -> Callable[[Tensor], Tensor]:
-        """The loss as an optimiser wants it: the targets' features are computed once, and the
-        perceptual network runs in bfloat16 where the hardware has it."""
-
-        def features(images: Tensor) -> list[Tensor]:
-            with mixed_precision(images.device):
-                return self.perceptual.features(images)
-
-        wanted = features(targets)
-        return lambda images: (
-            self.perceptual.compare(features(images), wanted) + self.pixel_term(images, targets)
-        )
+        """The same loss, in its faster form for many steps towards one batch of targets."""
+        perceptual = self.perceptual.towards(targets)
+        return lambda images: perceptual(images) + self.pixel_term(images, targets)
 
     def pixel_term(self, images: Tensor, targets: Tensor) -> Tensor:
         return 2 * self.pixel_weight * (images - targets).abs().flatten(1).mean(1)

@@ -7,7 +7,7 @@ weights a were fitted to people's judgements. Unlike the `lpips` package, this m
 compute a target's features once and compare many images with them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import distribution
 
 import torch
@@ -15,12 +15,14 @@ from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from advgeo.device import mixed_precision
 from advgeo.randomness import seeded
 
 VGG16_REPOSITORY = "timm/vgg16.tv_in1k"
 VGG16_BLOCKS = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
+SHORTEST = 1e-10  # a feature vector of zeros stays zero
 
 
 class PerceptualDistance(nn.Module):
@@ -51,7 +53,10 @@ class PerceptualDistance(nn.Module):
         self.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, images: Tensor, others: Tensor) -> Tensor:
-        return self.compare(self.features(images), self.features(others))
+        pairs = zip(self.activations(images), self.activations(others), strict=True)
+        gaps = [(_unit(ours) - _unit(theirs)).square().mean(1) for ours, theirs in pairs]
+        terms = [gap @ weights for gap, weights in zip(gaps, self.channel_weights, strict=True)]
+        return torch.stack(terms).sum(0)
 
     def activations(self, images: Tensor) -> list[Tensor]:
         """The output of each block, as (batch, positions, channels)."""
@@ -63,20 +68,18 @@ class PerceptualDistance(nn.Module):
             x = layer(x)
         return [output.permute(0, 2, 3, 1).flatten(1, 2) for output in (*outputs, x)]
 
-    def features(self, images: Tensor) -> list[Tensor]:
-        """The activations at unit length, in the precision of `images` even under autocast."""
-        return [
-            F.normalize(block.to(images.dtype), dim=2, eps=1e-10)
-            for block in self.activations(images)
-        ]
+    def towards(self, targets: Tensor) -> Callable[[Tensor], Tensor]:
+        """The distance from `targets` as an optimiser wants it: their features are computed once,
+        and the network runs in bfloat16 where the hardware has it."""
 
-    def compare(self, features: Sequence[Tensor], others: Sequence[Tensor]) -> Tensor:
-        """One distance for each pair of images."""
-        terms = [
-            (F.mse_loss(ours, theirs, reduction="none").mean(1) * weights).sum(1)
-            for ours, theirs, weights in zip(features, others, self.channel_weights, strict=True)
-        ]
-        return torch.stack(terms).sum(0)
+        def blocks(images: Tensor) -> list[Tensor]:
+            with mixed_precision(images.device):
+                return [block.to(images.dtype) for block in self.activations(images)]
+
+        terms = list(map(_distance_from, blocks(targets), self.channel_weights))
+        return lambda images: torch.stack(
+            [term(block) for term, block in zip(terms, blocks(images), strict=True)]
+        ).sum(0)
 
     def embed(self, images: Tensor) -> Tensor:
         """The last block but one (VGG-16's relu4_3), averaged over positions."""
@@ -103,3 +106,22 @@ def random_features() -> PerceptualDistance:
     """A stand-in for LPIPS that needs no download: a small VGG with fixed random weights."""
     with seeded(0):
         return PerceptualDistance(((8,), (16,), (32,)))
+
+
+def _unit(block: Tensor) -> Tensor:
+    return F.normalize(block, dim=2, eps=SHORTEST)
+
+
+def _distance_from(target: Tensor, weights: Tensor) -> Callable[[Tensor], Tensor]:
+    """One block's term with its square multiplied out, which halves the passes over memory."""
+    target = _unit(target)
+    weighted, constant = weights * target, target.square() @ weights
+    sums = torch.stack([weights, torch.ones_like(weights)], 1)
+
+    def distance(block: Tensor) -> Tensor:
+        energy, squared_length = ((block * block) @ sums).unbind(2)
+        shrink = squared_length.clamp(min=SHORTEST**2).rsqrt()
+        overlap = torch.linalg.vecdot(block, weighted)
+        return (shrink * (shrink * energy - 2 * overlap) + constant).mean(1)
+
+    return distance

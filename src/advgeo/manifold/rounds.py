@@ -8,6 +8,7 @@ import torch
 from tqdm import tqdm
 
 from advgeo.randomness import seeded
+from advgeo.shortcuts.sizing import keep_freed_memory
 from advgeo.training.checkpoint import Checkpoint
 
 Report = dict[str, Any]
@@ -27,6 +28,7 @@ def run_rounds(
     Each round is seeded from its number and saved as it ends, so a restarted run ends where an
     uninterrupted one does. `label` names the progress bar; None hides it.
     """
+    keep_freed_memory()
     reports = checkpoint.restore().get("reports", [])
     remaining = range(len(reports), rounds)
     for number in tqdm(remaining, label, rounds, initial=len(reports), disable=label is None):
