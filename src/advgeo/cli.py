@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from advgeo.data import MissingDataError
 from advgeo.studies.profile import PUBLISHED, load_profile
-from advgeo.studies.registry import STUDIES, Study, studies_of
+from advgeo.studies.registry import STUDIES, Study
 from advgeo.studies.store import Store
 from advgeo.studies.verification import retrain, verify
 
@@ -75,7 +75,7 @@ def _verify(arguments: argparse.Namespace) -> int:
 
 def _studies(arguments: argparse.Namespace, store: Store) -> dict[str, Study]:
     profile = load_profile(arguments.profile)
-    return {name: STUDIES[name](profile, store) for name in arguments.study or studies_of(profile)}
+    return {name: STUDIES[name](profile, store) for name in arguments.study or profile.studies}
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -1,20 +1,24 @@
-"""`results/` holds exactly what the standard profile reads."""
+"""`results/` holds all that the published book reads, and only records of the standard profile."""
 
 from advgeo.studies.fisher_paper.study import FisherStudy
 from advgeo.studies.folders import RESULTS
 from advgeo.studies.profile import load_profile
 from advgeo.studies.record import Record
-from advgeo.studies.registry import STUDIES, studies_of
+from advgeo.studies.registry import STUDIES
 from advgeo.studies.store import Store
 
 
 def test_every_record_is_there_whole_and_nothing_else():
     profile = load_profile()
-    studies = [STUDIES[name](profile, Store(stored_only=True)) for name in studies_of(profile)]
+    studies = {name: build(profile, Store(stored_only=True)) for name, build in STUDIES.items()}
+    keys = {name: {stage.key for stage in study.stages()} for name, study in studies.items()}
     paths = list(RESULTS.glob("*/*.json"))
-    assert {path.stem for path in paths} == {s.key for study in studies for s in study.stages()}
+    stored = {path.stem for path in paths}
+    assert set().union(*(keys[name] for name in profile.studies)) <= stored
+    assert stored <= set().union(*keys.values())
     weights = {path.name.split(".")[0] for path in RESULTS.glob("*/*.weights.safetensors")}
-    assert weights == {stage.key for study in studies for stage in study.published_weights()}
+    wanted = {stage.key for study in studies.values() for stage in study.published_weights()}
+    assert weights == wanted & stored
     for path in paths:
         Record.read(path).check_files()
     assert sum(path.stat().st_size for path in RESULTS.rglob("*")) < 80e6

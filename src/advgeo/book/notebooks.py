@@ -13,18 +13,21 @@ from nbformat import NotebookNode
 from advgeo.studies.folders import PROJECT
 from advgeo.studies.profile import Profile
 
-MANIFOLD_PAGES = (
-    "notebooks/om_imagenet",
-    "notebooks/dmat",
-    "notebooks/trades_dmat",
-    "book/om-imagenet-data",
-)
+OPTIONAL_PAGES = {
+    "om_imagenet": ("notebooks/om_imagenet", "book/om-imagenet-data"),
+    "dmat": ("notebooks/dmat", "notebooks/trades_dmat"),
+}
 
 
 def contents(profile: Profile) -> dict[str, Any]:
     """`_toc.yml`, without the pages that `profile` leaves out."""
     toc = yaml.safe_load((PROJECT / "_toc.yml").read_text(encoding="utf-8"))
-    left_out = () if profile.manifold else MANIFOLD_PAGES
+    left_out = [
+        page
+        for study, pages in OPTIONAL_PAGES.items()
+        if study not in profile.studies
+        for page in pages
+    ]
     for part in toc["parts"]:
         part["chapters"] = [page for page in part["chapters"] if page["file"] not in left_out]
     return toc

@@ -3,7 +3,7 @@
 import tomllib
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -19,7 +19,7 @@ class Profile(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     name: str
-    manifold: bool  # whether the book and the commands include OM-ImageNet and DMAT
+    studies: tuple[Literal["mnist", "om_imagenet", "dmat"], ...]  # those that its book reads
     mnist: FisherSettings
     om_imagenet: OmImagenetSettings
     dmat: DmatSettings

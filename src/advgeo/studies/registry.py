@@ -26,8 +26,3 @@ STUDIES: dict[str, Callable[[Profile, Store], Study]] = {
         profile.dmat, OmImagenetStudy(profile.om_imagenet, store)
     ),
 }
-
-
-def studies_of(profile: Profile) -> list[str]:
-    """The names of the studies that a profile's book reads."""
-    return list(STUDIES) if profile.manifold else ["mnist"]
