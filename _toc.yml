@@ -13,11 +13,16 @@ parts:
       - file: notebooks/om_imagenet
       - file: notebooks/dmat
       - file: notebooks/trades_dmat
+  - caption: Your own work
+    chapters:
+      - file: notebooks/audit
+      - file: book/auditing
+      - file: book/hardening
+      - file: book/attacks
   - caption: Reference
     chapters:
       - file: book/rerunning
       - file: book/results
-      - file: book/attacks
       - file: book/om-imagenet-data
       - file: book/api
       - file: book/benchmarks

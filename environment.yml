@@ -9,9 +9,10 @@ dependencies:
   - torchvision>=0.24
   - filelock
   - huggingface_hub
+  - jinja2
   - numpy
   - pandas>=2.1
-  - pillow
+  - pillow>=10.1
   - platformdirs
   - pooch
   - pydantic>=2.7

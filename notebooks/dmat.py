@@ -39,13 +39,13 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 from advgeo.attacks import OMPGD, PGD
+from advgeo.attacks.unforeseen import UNFORESEEN, unforeseen_attack
 from advgeo.book import open_chapter, say, show, table
 from advgeo.book.dmat import CELL_NOTE, accuracy_cells, claim_cells, dmat_study
 from advgeo.plots import dmat as plots
 from advgeo.plots import tables
 from advgeo.plots.images import image_grid
 from advgeo.studies.dmat import claims, quoted
-from advgeo.studies.dmat.calibration import UNFORESEEN, unforeseen_attack
 from advgeo.studies.dmat.claims import Claim
 from advgeo.studies.dmat.study import TABLE_4
 from advgeo.training import AT, DMAT

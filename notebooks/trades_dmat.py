@@ -31,21 +31,33 @@ train_eta = None  # as eta
 beta = None  # the weight of each KL term in TRADES
 seeds = None  # how many seeds of AT and DMAT
 images = "bundled"  # in Figure 3: "bundled" (generated images) or "dataset" (the originals)
+# A model of your own, to add to Table 5:
+checkpoint = None  # a safetensors or state-dict file
+network = None  # the module:function that builds it; None is the book's small ResNet
 
 # %% tags=["hide-input"]
+import pandas as pd
 import torch
 from torch import nn
 from torch.nn.functional import cross_entropy
 
 import advgeo
 from advgeo.attacks import OMPGD, PGD, smallest_budget
+from advgeo.attacks.unforeseen import UNFORESEEN
 from advgeo.book import open_chapter, say, show, table
-from advgeo.book.dmat import CELL_NOTE, FITTED_NOTE, accuracy_cells, claim_cells, dmat_study
+from advgeo.book.dmat import (
+    CELL_NOTE,
+    FITTED_NOTE,
+    accuracy_cells,
+    claim_cells,
+    dmat_study,
+    readers_model,
+)
+from advgeo.evaluation.sanity import masking_checks
 from advgeo.plots import dmat as plots
 from advgeo.plots import tables
 from advgeo.plots.images import image_grid
 from advgeo.studies.dmat import claims, quoted
-from advgeo.studies.dmat.calibration import UNFORESEEN
 from advgeo.studies.dmat.claims import Claim
 from advgeo.studies.dmat.scores import breaking_attack
 from advgeo.studies.dmat.study import FIGURE_3, REPEATED, TABLE_5
@@ -60,9 +72,12 @@ chapter = open_chapter(
     beta=beta,
     seeds=seeds,
     images=images,
+    checkpoint=checkpoint,
+    network=network,
 )
 study = dmat_study(chapter)
 settings, store = study.settings, study.store
+yours = readers_model(chapter, study)
 
 # %% [markdown]
 # ## The whole table at a glance
@@ -160,6 +175,32 @@ table(
 )
 
 # %% [markdown]
+# ## Your row
+#
+# Train any network on [the data set](../book/om-imagenet-data.md), from RGB images in $[0, 1]$ to
+# its ten logits, and pass `-p checkpoint mine.pt -p network my_module:build` to this chapter. It
+# scores your model on the same test images at the same frozen budgets, and trains nothing.
+
+# %% tags=["hide-input"]
+if yours is not None:
+    both = pd.concat([verdicts, study.verdicts_of("Yours", yours)])
+    table(
+        accuracy_cells(study, both, ["Clean", *attacks, "APGD", "Worst"]),
+        "**Table 5 with your model** in the last row.",
+    )
+    kinds = {"on clean images": ["Clean"], "under PGD": ["PGD"], "under OM-PGD": ["OM-PGD"]}
+    against = [
+        Claim(f"Yours beats {rival} {words}", "Yours", rival, columns)
+        for rival in ("AT", "DMAT", "TRADES-DMAT")
+        for words, columns in (kinds | {"on unseen attacks": UNFORESEEN}).items()
+    ]
+    table(claim_cells(both, against, with_paper=False), "**Paired tests**: your lead, in points.")
+    table(
+        tables.check_cells(masking_checks(both.loc["Yours"].groupby("seed").mean())),
+        "**Checks for masked gradients** on your model, which the next section explains.",
+    )
+
+# %% [markdown]
 # ## Can the attacks be believed?
 #
 # A model can look robust merely because its gradients mislead the attack. That leaves signs: more
@@ -167,17 +208,10 @@ table(
 # survive an attack that may change every pixel at will.
 
 # %% tags=["remove-input"]
-checks = claims.masking_checks(verdicts)
 table(
-    tables.formatted(
-        {
-            "worst model (points)": (100 * checks["worst"], "{:+.1f}"),
-            "limit": (100 * checks["limit"], "{:g}"),
-            "passes": (checks["passes"].map({True: "yes", False: "no"}), "{}"),
-        }
-    ).rename_axis("check"),
-    """**Checks for masked gradients**, over every model and seed of Table 5. The first four rows
-    give the stronger attack's accuracy minus the weaker one's.""",
+    tables.check_cells(masking_checks(verdicts.groupby(["model", "seed"]).mean())),
+    """**Checks for masked gradients**, for the worst model and seed of Table 5. The first four
+    rows give the stronger attack's accuracy minus the weaker one's.""",
 )
 
 # %% [markdown]

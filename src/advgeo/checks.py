@@ -82,6 +82,18 @@ def checked_bounds(bounds: Bounds, x: Tensor) -> tuple[Tensor, Tensor]:
     return low, high
 
 
+def check_drawn(images: Tensor, bounds: Bounds) -> None:
+    """That a generator's images are within `bounds`."""
+    try:
+        checked_bounds(bounds, images)
+    except ValueError:
+        raise ValueError(
+            f"The generator's images span [{images.min():.3g}, {images.max():.3g}], outside "
+            f"bounds={bounds!r}. End it with a clamp; if it draws in [-1, 1], with "
+            "((images + 1) / 2).clamp(0, 1)."
+        ) from None
+
+
 def check_count(name: str, value: Any, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}.")

@@ -8,7 +8,7 @@ from contextlib import suppress
 import torch
 from torch import Tensor, nn
 
-from advgeo.borrowing import dtype_of
+from advgeo.borrowing import borrowed, dtype_of
 from advgeo.checks import check_count, checked_inputs
 from advgeo.device import device_of
 from advgeo.outputs import are_probabilities, check_finite_logits, logits_in, squashing_of
@@ -105,6 +105,13 @@ class Subject:
     def _through(self, module: nn.Module, x: Tensor) -> Tensor:
         # A copy, because some models normalise their input in place.
         return logits_in(module(x.to(self._dtype, copy=True)), len(x))
+
+
+def logits_of(network: nn.Module, x: Tensor) -> Tensor:
+    """The logits of a model that is not yet borrowed, on its device."""
+    with borrowed(network), torch.no_grad():
+        subject = Subject(network, x)
+        return subject.logits(x.to(subject.device))
 
 
 def gradients(

@@ -34,3 +34,18 @@ def test_a_corrupt_file_is_named(tmp_path):
     (tmp_path / "broken.jpg").write_bytes(b"not an image")
     with pytest.raises(ValueError, match=r"broken\.jpg cannot be read"):
         read_images([tmp_path / "broken.jpg"], 8)
+
+
+def test_what_is_transparent_is_white(tmp_path):
+    Image.new("RGBA", (4, 4), (0, 0, 0, 0)).save(tmp_path / "clear.png")
+    assert read_images([tmp_path / "clear.png"], 4).unique().tolist() == [255]
+
+
+@pytest.mark.parametrize(
+    ("mode", "size", "message"),
+    [("F", (4, 4), "floats"), ("L", (1, 101), "times as long"), ("1", (14000, 14000), "limit")],
+)
+def test_images_with_no_safe_reading_are_refused(tmp_path, mode, size, message):
+    Image.new(mode, size).save(tmp_path / "odd.tiff")
+    with pytest.raises(ValueError, match=rf"odd\.tiff.*{message}"):
+        read_images([tmp_path / "odd.tiff"], 4)

@@ -120,7 +120,7 @@ def test_the_normal_model_minimises_cross_entropy_on_the_training_projections(st
     stage = study.defended("Normal")
     still = replace(stage, recipe=replace(stage.recipe, epochs=1, batch_size=200, learning_rate=0))
     x, y, _ = (part[:200] for part in study.manifold.data("train"))
-    expected = cross_entropy(still._untrained()(x), y).item()
+    expected = cross_entropy(still.untrained()(x), y).item()
     assert still.compute(study.store, tmp_path).metrics["losses"] == pytest.approx([expected], 1e-3)
 
 
@@ -129,3 +129,13 @@ def test_stored_records_are_confirmed(study):
     stored = [stage for stage in study.stages() if study.store.find(stage)]
     assert {"defended", "eta", "budgets", "scores"} <= {stage.kind for stage in stored}
     assert {finding.status for finding in verify(stored, study.store)} == {"passed"}
+
+
+def test_a_readers_model_gets_the_row_that_the_same_weights_have(study, monkeypatch):
+    stored, model = study.verdicts(["DMAT"]), study.model("DMAT")
+    monkeypatch.setattr(study.store, "stored_only", True)
+    own = study.verdicts_of("Yours", model)
+    assert list(own.columns) == list(stored.columns)
+    assert (own.to_numpy() != stored.to_numpy()).mean() < 0.01
+    with pytest.raises(ValueError, match="1000 outputs"):
+        study.verdicts_of("Yours", torch.nn.Sequential(model, torch.nn.Linear(10, 1000)))

@@ -48,11 +48,3 @@ def test_the_sign_test_leaves_out_misread_images_and_ties():
     found, share, both = claims.needs_more(distances, "A", "B")
     assert (share, both, found.verdict) == (81 / 263, 264, "reversed")
     assert 0.5 + found.gap + found.half_width == pytest.approx(0.3662, abs=1e-4)
-
-
-def test_a_model_that_more_steps_help_fails_its_check():
-    names = {name for pairs in claims.ORDERINGS.values() for pair in pairs for name in pair}
-    columns = {name: [False] * 10 for name in (*names, "APGD", "PGD, unbounded")}
-    columns["PGD, steps × 4"] = [True] + [False] * 9
-    checks = claims.masking_checks(frame_of({("A", 0): columns}))
-    assert list(checks.index[~checks["passes"]]) == ["More PGD steps never help"]

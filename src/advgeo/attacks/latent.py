@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from advgeo.attacks.boxed import Boxed
 from advgeo.attacks.scene import Scene
 from advgeo.borrowing import dtype_of
-from advgeo.checks import checked_bounds
+from advgeo.checks import check_drawn
 from advgeo.randomness import Draws
 
 
@@ -48,14 +48,7 @@ class OMPGD(Boxed, _WithGenerator):
                 f"The generator makes images of shape {tuple(images.shape[1:])}, but x has "
                 f"{tuple(scene.x.shape[1:])}."
             )
-        try:
-            checked_bounds(self.bounds, images)
-        except ValueError:
-            raise ValueError(
-                f"The generator's images span [{images.min():.3g}, {images.max():.3g}], outside "
-                f"bounds={self.bounds!r}. End it with a clamp; if it draws in [-1, 1], with "
-                "((images + 1) / 2).clamp(0, 1)."
-            ) from None
+        check_drawn(images, self.bounds)
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,16 @@
 
 import os
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from IPython import get_ipython
 
-from advgeo.book.parameters import Parameters, read_parameters
+from advgeo.book.parameters import Parameters, check_injected
 from advgeo.plots.style import use_book_style
+from advgeo.studies.amounts import validated
 from advgeo.studies.profile import Profile, load_profile
 from advgeo.studies.store import Store
 
@@ -23,10 +25,14 @@ class Chapter:
     store: Store
 
 
-def open_chapter(**parameters: Any) -> Chapter:
-    """Check the chapter's parameters, all of which must be passed, and open its results."""
+def open_chapter(others: Collection[str] = (), /, **parameters: Any) -> Chapter:
+    """Check the chapter's parameters, all of which must be passed, and open its results.
+
+    `others` names those that the chapter hands to a function with checks of its own.
+    """
     shell = get_ipython()
-    checked = read_parameters(parameters, shell.user_ns["In"] if shell else [])
+    check_injected([*parameters, *others], shell.user_ns["In"] if shell else [])
+    checked = validated(Parameters, parameters, "parameter")
     profile = load_profile(checked.profile)
     warnings.filterwarnings("ignore", "IProgress not found")  # our progress bars are plain text
     use_book_style()

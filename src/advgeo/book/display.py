@@ -2,12 +2,12 @@
 
 import base64
 import inspect
-import io
 
-import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
+
+from advgeo.plots.style import png_of
 
 
 def say(text: str) -> None:
@@ -17,10 +17,7 @@ def say(text: str) -> None:
 
 def show(figure: Figure, caption: str, alt: str) -> None:
     """A figure with its caption. `alt` describes the picture to someone who cannot see it."""
-    png = io.BytesIO()
-    figure.savefig(png, format="png", bbox_inches="tight")
-    plt.close(figure)
-    encoded = base64.b64encode(png.getvalue()).decode()
+    encoded = base64.b64encode(png_of(figure)).decode()
     display({"image/png": encoded}, raw=True, metadata={"image/png": {"alt": alt}})
     say(caption)
 
@@ -30,6 +27,8 @@ def table(frame: pd.DataFrame, caption: str) -> None:
     flat = frame.reset_index() if any(frame.index.names) else frame
     markup = flat.rename_axis(columns=None).to_html(index=False, border=0, justify="right")
     markup = markup.replace("\\n", "<br>")  # pandas spells out the line breaks in cells
-    scrolling = f'<div style="overflow-x: auto">{markup}</div>'
+    # The two classes keep MathJax, old and new, away from a dollar sign in a file's name.
+    plain = "tex2jax_ignore mathjax_ignore"
+    scrolling = f'<div class="{plain}" style="overflow-x: auto">{markup}</div>'
     display({"text/html": scrolling, "text/plain": flat.to_string(index=False)}, raw=True)
     say(caption)

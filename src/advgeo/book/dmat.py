@@ -4,14 +4,15 @@ import math
 from collections.abc import Sequence
 
 import pandas as pd
+from torch import nn
 
 from advgeo.book.chapter import Chapter
 from advgeo.book.display import say
 from advgeo.evaluation import wilson_interval
+from advgeo.models.loading import build, description_of
+from advgeo.studies import registry
 from advgeo.studies.dmat import claims, quoted
-from advgeo.studies.dmat.calibration import UNFORESEEN
-from advgeo.studies.dmat.study import BASELINES, DmatStudy
-from advgeo.studies.om_imagenet.study import OmImagenetStudy
+from advgeo.studies.dmat.study import DmatStudy, is_fitted
 
 CHANGEABLE = {"epsilon", "eta", "train_epsilon", "train_eta", "beta", "seeds"}
 CELL_NOTE = (
@@ -23,9 +24,9 @@ FITTED_NOTE = "† marks a model that the column's budget was fitted on."
 
 def dmat_study(chapter: Chapter) -> DmatStudy:
     """The study under the chapter's parameters, after a note on the page of what it is."""
-    manifold = OmImagenetStudy(chapter.profile.om_imagenet, chapter.store)
     changes = chapter.parameters.model_dump(include=CHANGEABLE)
-    study = DmatStudy(chapter.profile.dmat, manifold).with_settings(**changes)
+    study = registry.dmat_study(chapter.profile, chapter.store).with_settings(**changes)
+    manifold = study.manifold
     settings, side = study.settings, manifold.settings.architecture.image_size
     say(
         f"> **Profile `{chapter.profile.name}`.** The models on this page are small ResNets, "
@@ -36,6 +37,17 @@ def dmat_study(chapter: Chapter) -> DmatStudy:
     return study
 
 
+def readers_model(chapter: Chapter, study: DmatStudy) -> nn.Module | None:
+    """The model that the parameters `checkpoint` and `network` name, if any."""
+    checkpoint, network = chapter.parameters.checkpoint, chapter.parameters.network
+    if not (checkpoint or network):
+        return None
+    classes = list(study.manifold.source.class_names)
+    if checkpoint and (own := description_of(checkpoint).get("classes", classes)) != classes:
+        raise ValueError(f"{checkpoint} tells {own} apart, but the table needs {classes}.")
+    return build(network or study.defended("Normal").untrained(), checkpoint)
+
+
 def accuracy_cells(
     study: DmatStudy, verdicts: pd.DataFrame, columns: Sequence[str], with_paper: bool = True
 ) -> pd.DataFrame:
@@ -44,7 +56,7 @@ def accuracy_cells(
     def cell(model: str, column: str) -> str:
         right = verdicts[column][model][0]
         low, high = wilson_interval(int(right.sum()), len(right))
-        fitted = model in BASELINES and column in ("OM-PGD", *UNFORESEEN)
+        fitted = is_fitted(model, column)
         lines = [f"{100 * right.mean():.1f}{'†' * fitted}", f"{100 * low:.0f}–{100 * high:.0f}"]
         theirs = quoted.ACCURACIES.get(column, {}).get(model, math.nan)
         return "\n".join(lines + ([f"[{theirs:.2f}]"] if with_paper and theirs >= 0 else []))

@@ -3,13 +3,14 @@
 import ast
 import difflib
 import os
-from collections.abc import Collection, Iterable, Mapping
-from typing import Annotated, Any, Literal
+from collections.abc import Collection, Iterable
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, FilePath, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, FilePath
 
 from advgeo.studies.amounts import Amount, Count
-from advgeo.studies.profile import explained
+
+File = Annotated[FilePath, BeforeValidator(os.path.expanduser)]
 
 
 class Parameters(BaseModel):
@@ -26,17 +27,15 @@ class Parameters(BaseModel):
     train_epsilon: Amount | None = None
     train_eta: Amount | None = None
     beta: Amount | None = None
-    photo: Annotated[FilePath, BeforeValidator(os.path.expanduser)] | None = None
+    photo: File | None = None
+    checkpoint: File | None = None
+    network: str | None = None
 
 
-def read_parameters(values: Mapping[str, Any], cells: Iterable[str]) -> Parameters:
-    """Validate a chapter's parameters, given the source of the cells that have run so far."""
+def check_injected(known: Collection[str], cells: Iterable[str]) -> None:
+    """That papermill was given only `known` names, by the source of the cells run so far."""
     for name in _injected_names(cells):
-        _check_known(name, values)
-    try:
-        return Parameters(**values)
-    except ValidationError as error:
-        raise ValueError(f"Bad parameter:\n{explained(error)}") from None
+        _check_known(name, known)
 
 
 def _injected_names(cells: Iterable[str]) -> list[str]:

@@ -1,6 +1,6 @@
-"""Reading image files as square RGB tensors of one size."""
+"""Reading image files as a viewer shows them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -9,23 +9,62 @@ import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
-
-def read_images(paths: Sequence[Path | str], size: int) -> Tensor:
-    """The central square of each file, resized: bytes of shape (files, 3, size, size)."""
-    images = torch.empty(len(paths), 3, size, size, dtype=torch.uint8)
-    rows = images.permute(0, 2, 3, 1).numpy()
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        for row, picture in enumerate(pool.map(lambda path: _read(path, size), paths)):
-            rows[row] = np.asarray(picture)
-    return images
+MOST_ELONGATION = 100  # scaling the short side of a longer strip up would fill the memory
 
 
-def _read(path: Path | str, size: int) -> Image.Image:
+def open_image(path: Path | str) -> Image.Image:
+    """A file as 8-bit RGB: upright, and on white where it is transparent."""
     try:
         with Image.open(path) as stored:
             picture = ImageOps.exif_transpose(stored)
-    except OSError as error:
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise ValueError(f"{path} cannot be read as an image: {error}") from None
+    if max(picture.size) > MOST_ELONGATION * min(picture.size):
+        raise ValueError(f"{path} is over {MOST_ELONGATION} times as long as it is wide.")
+    if picture.mode == "F":
+        raise ValueError(f"{path} holds floats, whose range is unknown. Save it with 8 or 16 bits.")
     if picture.mode.startswith("I"):  # Pillow clips 16-bit grey to 8 bits instead of scaling it.
         picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-    return ImageOps.fit(picture.convert("RGB"), (size, size), Image.Resampling.BICUBIC)
+    if picture.has_transparency_data:
+        white = Image.new("RGBA", picture.size, "white")
+        picture = Image.alpha_composite(white, picture.convert("RGBA"))
+    return picture.convert("RGB")
+
+
+def central_square(picture: Image.Image, size: int, grey: bool = False) -> Tensor:
+    """Bytes of shape (3, size, size), or (1, size, size) if `grey`."""
+    fitted = ImageOps.fit(picture, (size, size), Image.Resampling.BICUBIC)
+    pixels = np.array(fitted.convert("L") if grey else fitted)
+    return torch.from_numpy(np.atleast_3d(pixels)).permute(2, 0, 1)
+
+
+def read_with(prepare: Callable[[Image.Image], Tensor], paths: Sequence[Path | str]) -> Tensor:
+    """`prepare` of each file, stacked."""
+    first = prepare(open_image(paths[0]))
+    images = first.new_empty(len(paths), *first.shape)
+    images[0] = first
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        for row, image in enumerate(pool.map(lambda path: prepare(open_image(path)), paths[1:]), 1):
+            images[row] = image
+    return images
+
+
+def read_images(paths: Sequence[Path | str], size: int) -> Tensor:
+    """The central square of each file, resized: bytes of shape (files, 3, size, size)."""
+    return read_with(lambda picture: central_square(picture, size), paths)
+
+
+def check_readable(paths: Sequence[Path]) -> None:
+    """Name every file that cannot be read, before any long work begins."""
+
+    def fault_of(path: Path) -> str | None:
+        try:
+            open_image(path)
+        except ValueError as error:
+            return str(error)
+        return None
+
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        faults = [fault for fault in pool.map(fault_of, paths) if fault]
+    if faults:
+        raise ValueError("\n  ".join(["Remove or convert these files:", *faults]))

@@ -59,11 +59,11 @@ class CurvatureDescent:
     """
 
     steps: int
-    step_size: float  # of the first steps, per entry and in σ
-    momentum: float
-    damping: float  # of the whitening, as a share of its mean eigenvalue
-    stiffening: float
-    latent_penalty: float  # added to the loss for each σ² of mean squared distance
+    step_size: float = 0.17  # of the first steps, per entry and in σ
+    momentum: float = 0.85
+    damping: float = 0.1  # of the whitening, as a share of its mean eigenvalue
+    stiffening: float = 3
+    latent_penalty: float = 0.001  # added to the loss for each σ² of mean squared distance
     lookahead: float = 1.0  # the gradient is taken this many steps ahead, as Nesterov's is
 
     def __post_init__(self) -> None:

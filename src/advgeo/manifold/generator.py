@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from advgeo.manifold.images import in_batches
+from advgeo.manifold.base import Manifold
 from advgeo.manifold.layers import Conv, Dense, UpConv, activate
 
 MAPPING_RATE = 0.01
@@ -69,7 +69,7 @@ class StyleLayer(nn.Module):
         return styled.view(features.shape)
 
 
-class Generator(nn.Module):
+class Generator(Manifold):
     """The function g: latents (batch, layers, style size) to images (batch, 3, size, size).
 
     Calling it uses one stored set of noise maps and clamps to [0, 1], in train and eval mode
@@ -77,12 +77,9 @@ class Generator(nn.Module):
     `freeze` measures them.
     """
 
-    latent_mean: Tensor
-    latent_std: Tensor
-
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.architecture = architecture
+        self.architecture, self.image_size = architecture, architecture.image_size
         widths, style_size = architecture.widths, architecture.style_size
         self.mapping = nn.ModuleList(
             Dense(style_size, style_size, rate=MAPPING_RATE)
@@ -101,11 +98,6 @@ class Generator(nn.Module):
 
     def forward(self, latents: Tensor) -> Tensor:
         return (0.5 * self.synthesise(latents) + 0.5).clamp(0, 1)
-
-    def render(self, latents: Tensor) -> Tensor:
-        """The images of any number of latents, on the CPU and without gradients."""
-        size = self.architecture.image_size
-        return in_batches(self, latents, image_size=size, device=self.constant.device)
 
     def synthesise(self, latents: Tensor, fresh_noise: bool = False) -> Tensor:
         """The raw output that the discriminator sees: about [-1, 1], unclamped."""
@@ -139,15 +131,6 @@ class Generator(nn.Module):
         """Fix the weights, and measure the mean and deviation of 10,000 mapped latents."""
         self.latent_std, self.latent_mean = torch.std_mean(self.sample_latents(10_000)[:, 0], dim=0)
         return self.requires_grad_(False).eval()
-
-    @property
-    def sigma(self) -> float:
-        """σ, the root-mean-square deviation of one entry of a mapped latent."""
-        return float(self.latent_std.square().mean().sqrt())
-
-    def squared_distance(self, latents: Tensor) -> Tensor:
-        """Each latent's mean squared distance from the mean, in σ². Mapped ones average 1."""
-        return (latents - self.latent_mean).square().mean((1, 2)) / self.latent_std.square().mean()
 
 
 def mix_styles(coarse: Tensor, fine: Tensor, crossover: int | Tensor) -> Tensor:

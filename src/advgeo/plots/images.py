@@ -36,7 +36,7 @@ def image_grid(
             axis.set(xticks=[], yticks=[], frame_on=False)
         for axis, image in zip(axes, images.detach().cpu().float(), strict=False):
             if name in signed:
-                image = _centred(image)
+                image = centred(image)
             pixels = image.clamp(0, 1).permute(1, 2, 0)
             axis.imshow(pixels, cmap="RdBu_r" if name in signed else "gray", vmin=0, vmax=1)
         for axis, note in zip(axes, notes.get(name, ()), strict=False):
@@ -65,10 +65,11 @@ def gallery(original: Tensor, versions: Mapping[str, Tensor], columns: int = 3) 
         axis.set_title(name)
         if name in versions:
             inset = axis.inset_axes((0.64, 0.0, 0.36, 0.36), xticks=[], yticks=[], frame_on=False)
-            inset.imshow(_centred((image - original)[0], 0.99).permute(1, 2, 0))
+            inset.imshow(centred((image - original)[0], 0.99).permute(1, 2, 0))
     return figure
 
 
-def _centred(difference: Tensor, quantile: float = 1.0) -> Tensor:
+def centred(difference: Tensor, quantile: float = 1.0) -> Tensor:
+    """A difference stretched to [0, 1], with zero in the middle."""
     reach = difference.abs().quantile(quantile).clamp(min=torch.finfo().tiny)
     return (0.5 + difference / (2 * reach)).clamp(0, 1)

@@ -1,6 +1,12 @@
 """One look for every figure, and one colour for each method, safe for colour-blind readers."""
 
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import matplotlib.pyplot as plt
 import seaborn as sns
+from matplotlib.figure import Figure
 
 # Okabe and Ito's palette. Undefended is blue and OPP orange, as in Naddeo et al.'s Figure 3.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -35,3 +41,19 @@ def use_book_style() -> None:
             "savefig.dpi": 120,
         },
     )
+
+
+@contextmanager
+def book_style() -> Iterator[None]:
+    """The style inside the block, and the caller's own after it."""
+    with plt.rc_context():
+        use_book_style()
+        yield
+
+
+def png_of(figure: Figure) -> bytes:
+    """The figure as a file, after which it is closed."""
+    png = io.BytesIO()
+    figure.savefig(png, format="png", bbox_inches="tight")
+    plt.close(figure)
+    return png.getvalue()

@@ -69,3 +69,14 @@ def formatted(columns: Mapping[str, tuple[pd.Series, str]]) -> pd.DataFrame:
 def flat_columns(frame: pd.DataFrame, form: str) -> pd.DataFrame:
     """One line of headings from several, joined by `form`."""
     return frame.set_axis([form.format(*levels) for levels in frame.columns], axis=1)
+
+
+def check_cells(checks: pd.DataFrame) -> pd.DataFrame:
+    """The checks for masked gradients, in points of accuracy."""
+    return formatted(
+        {
+            "found (points)": (100 * checks["worst"], "{:.1f}"),
+            "limit": (100 * checks["limit"], "{:g}"),
+            "passes": (checks["passes"].map({True: "yes", False: "no"}), "{}"),
+        }
+    )

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from advgeo.studies.amounts import explained
 from advgeo.studies.dmat.settings import DmatSettings
 from advgeo.studies.fisher_paper.settings import FisherSettings
 from advgeo.studies.om_imagenet.settings import OmImagenetSettings
@@ -38,12 +39,9 @@ def load_profile(name: str | Path = PUBLISHED) -> Profile:
     return _validated(_merged(_built_in(base), overrides) | {"name": f"{base}-{path.stem}"}, path)
 
 
-def explained(error: ValidationError) -> str:
-    """Each fault on one line, after the name of its setting."""
-    return "\n".join(
-        f"  {'.'.join(map(str, fault['loc']))}: {fault['msg']} (got {fault['input']!r})"
-        for fault in error.errors()
-    )
+def check_publishable(name: str) -> None:
+    if name != PUBLISHED:
+        raise ValueError(f"Only the {PUBLISHED} profile can be published.")
 
 
 def _built_in(name: str) -> dict[str, Any]:

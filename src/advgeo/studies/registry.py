@@ -1,12 +1,12 @@
 """Every study, for the commands that run, publish and verify them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from advgeo.studies.dmat.study import DmatStudy
 from advgeo.studies.fisher_paper.study import FisherStudy
 from advgeo.studies.om_imagenet.study import OmImagenetStudy
-from advgeo.studies.profile import Profile
+from advgeo.studies.profile import Profile, load_profile
 from advgeo.studies.stage import Stage
 from advgeo.studies.store import Store
 
@@ -19,10 +19,26 @@ class Study(Protocol):
         """The stages whose weights go into `results/` too."""
 
 
+def fisher_study(profile: Profile, store: Store) -> FisherStudy:
+    return FisherStudy(profile.mnist, store)
+
+
+def om_imagenet_study(profile: Profile, store: Store) -> OmImagenetStudy:
+    return OmImagenetStudy(profile.om_imagenet, store)
+
+
+def dmat_study(profile: Profile, store: Store) -> DmatStudy:
+    return DmatStudy(profile.dmat, om_imagenet_study(profile, store))
+
+
 STUDIES: dict[str, Callable[[Profile, Store], Study]] = {
-    "mnist": lambda profile, store: FisherStudy(profile.mnist, store),
-    "om_imagenet": lambda profile, store: OmImagenetStudy(profile.om_imagenet, store),
-    "dmat": lambda profile, store: DmatStudy(
-        profile.dmat, OmImagenetStudy(profile.om_imagenet, store)
-    ),
+    "mnist": fisher_study,
+    "om_imagenet": om_imagenet_study,
+    "dmat": dmat_study,
 }
+
+
+def chosen_studies(profile: str, names: Sequence[str] | None, store: Store) -> dict[str, Study]:
+    """The named studies of a profile, or else those that its book reads."""
+    settings = load_profile(profile)
+    return {name: STUDIES[name](settings, store) for name in names or settings.studies}

@@ -42,6 +42,7 @@ class Stage(ABC):
 
     A field at its default is left out of the key, so a new setting that defaults to the old
     behaviour keeps every key. To change a default, or what `compute` means, raise `revision`.
+    A field with `compare=False` is left out too, so another must hold its checksum.
     """
 
     kind: ClassVar[str]  # the folder of its records
@@ -77,7 +78,7 @@ def digest(value: Any) -> str:
 
 
 def _settings(owner: Any) -> dict[str, Any]:
-    values = {s.name: (getattr(owner, s.name), s.default) for s in fields(owner)}
+    values = {s.name: (getattr(owner, s.name), s.default) for s in fields(owner) if s.compare}
     return {name: _plain(value) for name, (value, default) in values.items() if value != default}
 
 

@@ -21,6 +21,11 @@ def run_name(model: nn.Module, data: Any, *settings: Any) -> str:
     return f"{described}, model {fingerprint(_described(model))}, data {_data_checksum(data)}"
 
 
+def checksum_of(module: nn.Module) -> str:
+    """Of a module's layers and weights."""
+    return fingerprint(_described(module), module)
+
+
 def _described(setting: Any) -> str:
     # An address changes from run to run, and so may the state of an object of an unknown kind.
     if isinstance(setting, partial | nn.Module | str | None) or is_dataclass(setting):

@@ -1,4 +1,4 @@
-"""The supplement's claims as paired comparisons, and the checks for masked gradients."""
+"""The supplement's claims as paired comparisons."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from advgeo.attacks.unforeseen import UNFORESEEN
 from advgeo.evaluation import wilson_interval
 from advgeo.studies.dmat import quoted
-from advgeo.studies.dmat.calibration import UNFORESEEN
 
 
 class Claim(NamedTuple):
@@ -72,26 +72,3 @@ def papers_gap(claim: Claim) -> float:
     table = quoted.ACCURACIES.reindex([claim.higher, claim.lower], columns=list(claim.columns))
     higher, lower = table.mean(axis=1, skipna=False)
     return (higher - lower) / 100
-
-
-# Pairs of a stronger attack and a weaker one.
-ORDERINGS = {
-    "More PGD steps never help": [("PGD", "PGD, steps / 5"), ("PGD, steps × 4", "PGD")],
-    "More OM-PGD steps never help": [("OM-PGD", "OM-PGD, steps / 5")],
-    "A larger ε never helps": [("PGD, ε × 2", "PGD"), ("PGD, ε × 4", "PGD, ε × 2")],
-    "A larger η never helps": [("OM-PGD", "OM-PGD, η / 2"), ("OM-PGD, η × 2", "OM-PGD")],
-}
-APGD_SLACK = 0.05
-
-
-def masking_checks(verdicts: pd.DataFrame) -> pd.DataFrame:
-    """For each sign of masked gradients, its largest value over all models, and its limit."""
-    accuracy = verdicts.groupby(["model", "seed"]).mean()
-    rows = {
-        name: (max((accuracy[strong] - accuracy[weak]).max() for strong, weak in pairs), 0.0)
-        for name, pairs in ORDERINGS.items()
-    }
-    rows["APGD is not far below PGD"] = (accuracy["PGD"] - accuracy["APGD"]).max(), APGD_SLACK
-    rows["An unbounded attack reaches zero"] = accuracy["PGD, unbounded"].max(), 0.0
-    frame = pd.DataFrame.from_dict(rows, orient="index", columns=["worst", "limit"])
-    return frame.assign(passes=frame["worst"] <= frame["limit"])

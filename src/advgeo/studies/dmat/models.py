@@ -1,10 +1,11 @@
 """The classifiers of Tables 4 and 5: one network and one recipe, under different losses."""
 
-from dataclasses import dataclass
+import copy
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from advgeo.attacks import OMFGSM, OMPGD, PGD
 from advgeo.attacks.budgets import spread
@@ -15,9 +16,13 @@ from advgeo.models import Classifier, SmallResNet
 from advgeo.randomness import Draws, seeded
 from advgeo.studies import verdicts
 from advgeo.studies.om_imagenet.editions import Projected
+from advgeo.studies.om_imagenet.networks import StyleGan
+from advgeo.studies.om_imagenet.own import OwnGenerator
+from advgeo.studies.om_imagenet.sources import source_of
 from advgeo.studies.record import Record
 from advgeo.studies.stage import Output, Stage
 from advgeo.studies.store import Store
+from advgeo.subject import logits_of
 from advgeo.training import AT, DMAT, TRADES, CrossEntropy, Recipe, train
 from advgeo.training.losses import Loss
 
@@ -52,6 +57,28 @@ class RandomLatent(OMPGD):
 
 
 @dataclass(frozen=True)
+class OwnNetwork:
+    """A user's network, which training starts from."""
+
+    checksum: str
+    module: nn.Module = field(compare=False)
+
+
+def check_outputs(network: nn.Module, generator: StyleGan | OwnGenerator) -> None:
+    """That someone else's network reads the generator's images, and has its data set's classes."""
+    size, classes = generator.image_size, source_of(generator.dataset).class_names
+    try:
+        outputs = logits_of(network, torch.full((1, 3, size, size), 0.5)).shape[1]
+    except RuntimeError as error:
+        raise ValueError(f"The model fails on RGB images of {size} px: {error}") from None
+    if outputs != len(classes):
+        raise ValueError(
+            f"The model has {outputs} outputs. It needs one for each of these classes, in this "
+            f"order: {', '.join(classes)}."
+        )
+
+
+@dataclass(frozen=True)
 class Defended(Stage):
     """A classifier trained on projections. Budgets that `method` does not use are None."""
 
@@ -64,6 +91,7 @@ class Defended(Stage):
     eta: LatentBudget | None = None
     beta: float | None = None
     samples: int | None = None
+    network: OwnNetwork | None = None  # in place of a small ResNet of `widths`
 
     kind = "defended"
 
@@ -74,8 +102,8 @@ class Defended(Stage):
         parts += [] if self.beta is None else [f"beta {self.beta:g}"]
         return ", ".join([*parts, f"seed {self.seed}"])
 
-    def load(self, store: Store) -> Classifier:
-        model = self._untrained()
+    def load(self, store: Store) -> nn.Module:
+        model = self.untrained()
         model.load_state_dict(store.weights(self))
         return model.to(default_device()).eval()
 
@@ -100,7 +128,7 @@ class Defended(Stage):
         return losses[self.method]
 
     def compute(self, store: Store, scratch: Path) -> Output:
-        model = self._untrained()
+        model = self.untrained()
         history = train(
             model,
             self.data.data(store, "train", self.samples),
@@ -116,7 +144,10 @@ class Defended(Stage):
         data = self.data.data(store, "test", None if full else verdicts.RECHECKED_SAMPLES)
         verdicts.compare(record, evaluate(self.load(store), data, {}))
 
-    def _untrained(self) -> Classifier:
+    def untrained(self) -> nn.Module:
+        if self.network:
+            return copy.deepcopy(self.network.module)
+        classes = source_of(self.data.projector.generator.dataset).class_names
         with seeded(self.seed):
-            model = Classifier(SmallResNet(widths=self.widths))
+            model = Classifier(SmallResNet(len(classes), self.widths))
         return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

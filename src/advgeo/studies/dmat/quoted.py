@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from advgeo.studies.dmat.calibration import UNFORESEEN
+from advgeo.attacks.unforeseen import UNFORESEEN
 
 _TABLE_4 = pd.DataFrame.from_dict(
     {

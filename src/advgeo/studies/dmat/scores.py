@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from advgeo.attacks import APGD, OMPGD, PGD, Attack, smallest_budget
 from advgeo.evaluation import Report, evaluate
+from advgeo.evaluation.sanity import pgd_family
 from advgeo.manifold.images import as_floats
 from advgeo.studies import verdicts
 from advgeo.studies.dmat.calibration import RECHECKED_IMAGES, TOLERANCE, Budgets
@@ -29,20 +30,10 @@ class Pixel:
         return f"pixel attacks at {255 * self.epsilon:g}/255"
 
     def attacks(self, store: Store, generator: nn.Module) -> dict[str, Attack]:
-        def pgd(eps: float, steps: int = self.steps) -> PGD:
-            return PGD(eps, eps / 4, steps)
-
+        family = pgd_family(self.epsilon, self.steps)
         if self.apgd_steps is None:
-            return {"PGD": pgd(self.epsilon)}
-        return {
-            "PGD": pgd(self.epsilon),
-            "PGD, steps / 5": pgd(self.epsilon, -(-self.steps // 5)),
-            "PGD, steps × 4": pgd(self.epsilon, 4 * self.steps),
-            "PGD, ε × 2": pgd(2 * self.epsilon),
-            "PGD, ε × 4": pgd(4 * self.epsilon),
-            "PGD, unbounded": PGD(1.0, 0.05, self.steps),
-            "APGD": APGD(self.epsilon, steps=self.apgd_steps),
-        }
+            return {"PGD": family["PGD"]}
+        return family | {"APGD": APGD(self.epsilon, steps=self.apgd_steps)}
 
 
 @dataclass(frozen=True)
@@ -105,14 +96,15 @@ class Scored(_OnTestImages):
         return f"{self.suite} on {self.model}{', natural images' if self.natural else ''}"
 
     def compute(self, store: Store, scratch: Path) -> Output:
-        return verdicts.output_of(self._report(store, full=True))
+        return verdicts.output_of(self.report_on(self.model.load(store), store))
 
     def recheck(self, store: Store, record: Record, full: bool) -> None:
-        verdicts.compare(record, self._report(store, full), TOLERANCE)
+        verdicts.compare(record, self.report_on(self.model.load(store), store, full), TOLERANCE)
 
-    def _report(self, store: Store, full: bool) -> Report:
+    def report_on(self, model: nn.Module, store: Store, full: bool = True) -> Report:
+        """The same images and attacks, for any model on the default device."""
         attacks = self.suite.attacks(store, self.model.data.projector.generator.load(store))
-        return evaluate(self.model.load(store), self.data(store, full), attacks)
+        return evaluate(model, self.data(store, full), attacks)
 
 
 def breaking_attack(steps: int, side: int) -> PGD:

@@ -1,18 +1,19 @@
 """Which models the DMAT chapters compare, and their verdicts as data frames."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import pandas as pd
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from advgeo.attacks.unforeseen import UNFORESEEN
 from advgeo.checks import check_choice
-from advgeo.evaluation import evaluate
-from advgeo.models import Classifier
-from advgeo.studies.dmat.calibration import UNFORESEEN, Budgets, Eta
-from advgeo.studies.dmat.models import Defended, LatentBudget
+from advgeo.device import default_device
+from advgeo.evaluation import Report, evaluate
+from advgeo.studies.dmat.calibration import Budgets, Eta
+from advgeo.studies.dmat.models import Defended, LatentBudget, OwnNetwork, check_outputs
 from advgeo.studies.dmat.scores import Distances, Latent, Pixel, Scored, Unforeseen
 from advgeo.studies.dmat.settings import DmatSettings
 from advgeo.studies.om_imagenet.study import OmImagenetStudy
@@ -50,6 +51,11 @@ REPEATED = ("AT", "DMAT")
 FIGURE_3 = ("Normal", "AT", "DMAT")
 
 
+def is_fitted(model: str, attack: str) -> bool:
+    """Whether that attack's budget was calibrated on that model."""
+    return model in BASELINES and attack in ("OM-PGD", *UNFORESEEN)
+
+
 @dataclass(frozen=True)
 class DmatStudy:
     """Budgets are calibrated under the profile's own settings, whatever `changes` a rerun makes."""
@@ -57,6 +63,7 @@ class DmatStudy:
     calibrated: DmatSettings
     manifold: OmImagenetStudy
     changes: tuple[tuple[str, float], ...] = ()
+    network: OwnNetwork | None = None
 
     @property
     def settings(self) -> DmatSettings:
@@ -85,9 +92,10 @@ class DmatStudy:
             eta=self.latent_budget(s.train_eta, row.eta) if row.eta else None,
             beta=s.beta if "TRADES" in row.method else None,
             samples=s.train_samples,
+            network=self.network,
         )
 
-    def model(self, name: str) -> Classifier:
+    def model(self, name: str) -> nn.Module:
         """Seed 0's model, on the CPU."""
         return self.defended(name).load(self.store).cpu()
 
@@ -128,14 +136,15 @@ class DmatStudy:
         """
         scores = self._scores(names, natural)
         self.store.ensure(stage for stages in scores.values() for stage in stages)
-        frames = {}
-        for cell, stages in scores.items():
-            reports = [report_of(self.store.record(stage)) for stage in stages]
-            columns = {"Clean": reports[0].clean}
-            columns |= {name: right for r in reports for name, right in r.correct.items()}
-            frames[cell] = pd.DataFrame({name: right.numpy() for name, right in columns.items()})
-        frame = pd.concat(frames, names=["model", "seed", "image"])
-        return frame.assign(Worst=frame.filter(["PGD", "APGD", "OM-PGD", *UNFORESEEN]).all(axis=1))
+        return _frame_of(
+            {cell: [report_of(self.store.record(s)) for s in own] for cell, own in scores.items()}
+        )
+
+    def verdicts_of(self, name: str, model: nn.Module) -> pd.DataFrame:
+        """The same for someone else's model, at the frozen budgets. It stores nothing."""
+        check_outputs(model.to(default_device()), self.manifold.projector.generator)
+        (stages,) = self._scores(["Normal"], natural=False).values()
+        return _frame_of({(name, 0): [stage.report_on(model, self.store) for stage in stages]})
 
     def distances(self) -> pd.DataFrame:
         """The shortest L2 step that breaks each natural test image: a column a model."""
@@ -149,6 +158,11 @@ class DmatStudy:
         measured = [*(stage for stages in scores for stage in stages), *self._distances().values()]
         first = [*self._baselines(), self.eta, self.budgets]
         return list(dict.fromkeys([*first, *self.published_weights(), *measured]))
+
+    def stages_of(self, names: Sequence[str]) -> list[Stage]:
+        """What `verdicts` reads for these models, on projections and on natural images."""
+        scores = [*self._scores(names, False).values(), *self._scores(names, True).values()]
+        return [stage for stages in scores for stage in stages]
 
     def published_weights(self) -> list[Stage]:
         return [self.defended(*cell) for cell in self._cells(list(ROWS))]
@@ -177,3 +191,13 @@ class DmatStudy:
         return {
             n: Distances(self.defended(n), True, s.test_samples, s.known_steps) for n in FIGURE_3
         }
+
+
+def _frame_of(cells: Mapping[tuple[str, int], Sequence[Report]]) -> pd.DataFrame:
+    frames = {}
+    for cell, reports in cells.items():
+        columns = {"Clean": reports[0].clean}
+        columns |= {name: right for report in reports for name, right in report.correct.items()}
+        frames[cell] = pd.DataFrame({name: right.numpy() for name, right in columns.items()})
+    frame = pd.concat(frames, names=["model", "seed", "image"])
+    return frame.assign(Worst=frame.filter(["PGD", "APGD", "OM-PGD", *UNFORESEEN]).all(axis=1))

@@ -13,7 +13,7 @@ from advgeo.manifold.projection import errors
 from advgeo.randomness import seeded
 from advgeo.studies.om_imagenet.networks import check_close, objective_of
 from advgeo.studies.om_imagenet.projector import Projector
-from advgeo.studies.om_imagenet.sources import natural_images
+from advgeo.studies.om_imagenet.sources import Dataset, natural_images
 from advgeo.studies.record import Record
 from advgeo.studies.stage import MismatchError, Output, Stage
 from advgeo.studies.store import Store
@@ -23,7 +23,7 @@ RECHECKED_IMAGES = 200
 
 @dataclass(frozen=True)
 class Originals:
-    dataset: str
+    dataset: Dataset
     size: int
 
     def __str__(self) -> str:
@@ -73,7 +73,7 @@ class Projected(Stage):
             originals, labels = self.projector.generator.natural(split)
             latents[split] = project(originals, checkpoint=scratch / f"{split}.pt").half()
             measured = self._measure(store, latents[split], (originals, objective))
-            measured["labels"] = labels.byte()
+            measured["labels"] = labels.short()
             tensors |= {f"{split}/{name}": values for name, values in measured.items()}
         return Output(_means(tensors), tensors, latents)
 
@@ -86,7 +86,7 @@ class Projected(Stage):
             if full:
                 originals, labels = self.projector.generator.natural(split)
                 against = originals, self.projector.objective()
-                if not torch.equal(labels.byte(), record.tensors[f"{split}/labels"]):
+                if not torch.equal(labels.short(), record.tensors[f"{split}/labels"]):
                     raise MismatchError(f"its {split} labels are not the data set's")
             for name, fresh in self._measure(store, latents, against).items():
                 check_close(name, record.tensors[f"{split}/{name}"][: len(fresh)], fresh)

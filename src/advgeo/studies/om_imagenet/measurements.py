@@ -140,7 +140,7 @@ class Photos(Stage):
 
     def originals(self) -> Tensor:
         paths = [str(resources.files("skimage") / "data" / name) for name in self.names]
-        return read_images(paths, self.projector.generator.architecture.image_size) / 255
+        return read_images(paths, self.projector.generator.image_size) / 255
 
     def compute(self, store: Store, scratch: Path) -> Output:
         latents = self.projector.prepare(store)(self.originals(), progress=False).half()

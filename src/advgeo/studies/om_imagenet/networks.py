@@ -18,7 +18,12 @@ from advgeo.manifold.images import as_bytes, in_batches
 from advgeo.manifold.objective import Objective
 from advgeo.manifold.rounds import Report
 from advgeo.randomness import seeded
-from advgeo.studies.om_imagenet.sources import natural_images, on_device, perceptual_distance
+from advgeo.studies.om_imagenet.sources import (
+    Dataset,
+    natural_images,
+    on_device,
+    perceptual_distance,
+)
 from advgeo.studies.record import Record
 from advgeo.studies.stage import MismatchError, Output, Stage
 from advgeo.studies.store import Store
@@ -36,7 +41,7 @@ class StyleGan(Stage):
     validation images is measured on the features of the `perceptual` network.
     """
 
-    dataset: str
+    dataset: Dataset
     architecture: Architecture
     recipe: GanRecipe | None
     perceptual: str
@@ -47,6 +52,10 @@ class StyleGan(Stage):
     def __str__(self) -> str:
         return f"{self.dataset} {'generator' if self.recipe else 'untrained generator'}"
 
+    @property
+    def image_size(self) -> int:
+        return self.architecture.image_size
+
     def load(self, store: Store) -> Generator:
         """The frozen generator, on the default device."""
         generator = self._untrained()
@@ -55,7 +64,7 @@ class StyleGan(Stage):
 
     def natural(self, split: Split) -> tuple[Tensor, Tensor]:
         """A split's natural images at the generator's size, as bytes, and their labels."""
-        return natural_images(self.dataset, split, self.architecture.image_size)
+        return natural_images(self.dataset, split, self.image_size)
 
     def compute(self, store: Store, scratch: Path) -> Output:
         if self.recipe is None:

@@ -11,6 +11,7 @@ from advgeo.manifold.objective import Objective
 from advgeo.manifold.projection import project
 from advgeo.manifold.space import LatentSpace
 from advgeo.studies.om_imagenet.networks import StyleGan, TrainedEncoder, objective_of
+from advgeo.studies.om_imagenet.own import OwnGenerator
 from advgeo.studies.store import Store
 
 TYPICAL_LATENTS = 10_000
@@ -20,7 +21,7 @@ TYPICAL_LATENTS = 10_000
 class Projector:
     """Without an `encoder`, every image starts from the mean latent."""
 
-    generator: StyleGan
+    generator: StyleGan | OwnGenerator
     pixel_weight: float
     descent: CurvatureDescent | NoisyAdam
     encoder: TrainedEncoder | None = None

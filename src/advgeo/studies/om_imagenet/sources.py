@@ -9,9 +9,12 @@ from torch.nn import functional as F
 
 from advgeo.data import bundled_mnist
 from advgeo.data.mixed10 import CLASS_NAMES, Split, mixed10, tiny_mixed10
+from advgeo.data.own import OwnImages
 from advgeo.device import default_device
 from advgeo.manifold.images import as_bytes
 from advgeo.manifold.perceptual import PerceptualDistance, lpips, random_features
+
+Dataset = str | OwnImages  # a name among SOURCES, or a user's folder
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,16 @@ SOURCES = {
 DISTANCES = {"lpips": lpips, "random-features": random_features}
 
 
+def source_of(dataset: Dataset) -> Source:
+    if isinstance(dataset, OwnImages):
+        return Source("your images", dataset.class_names, dataset.load)
+    return SOURCES[dataset]
+
+
 @functools.lru_cache(maxsize=3)
-def natural_images(dataset: str, split: Split, size: int) -> tuple[Tensor, Tensor]:
+def natural_images(dataset: Dataset, split: Split, size: int) -> tuple[Tensor, Tensor]:
     """A split's images, as bytes, and their labels. Callers share them, so none may change them."""
-    return SOURCES[dataset].load(split, size)
+    return source_of(dataset).load(split, size)
 
 
 def perceptual_distance(name: str) -> PerceptualDistance:

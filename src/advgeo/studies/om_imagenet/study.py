@@ -14,7 +14,7 @@ from advgeo.studies.om_imagenet.measurements import Judge, Photos, Race
 from advgeo.studies.om_imagenet.networks import StyleGan, TrainedEncoder
 from advgeo.studies.om_imagenet.projector import Projector
 from advgeo.studies.om_imagenet.settings import OmImagenetSettings
-from advgeo.studies.om_imagenet.sources import SOURCES, Source
+from advgeo.studies.om_imagenet.sources import Source, source_of
 from advgeo.studies.stage import Stage
 from advgeo.studies.store import Store
 from advgeo.studies.verdicts import report_of
@@ -47,7 +47,7 @@ class OmImagenetStudy:
 
     @property
     def source(self) -> Source:
-        return SOURCES[self.settings.dataset]
+        return source_of(self.stylegan.dataset)
 
     @property
     def stylegan(self) -> StyleGan:

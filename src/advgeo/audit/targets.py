@@ -1,0 +1,186 @@
+"""The model under audit, with the preprocessing and the classes that belong to it."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+from unittest import mock
+
+from PIL import Image
+from pydantic import BaseModel, Field
+from torch import Tensor, nn
+
+from advgeo.audit.classes import Classes, imagenet
+from advgeo.checks import check_choice
+from advgeo.data.images import central_square
+from advgeo.models import Classifier, SmallResNet
+from advgeo.models.loading import build, description_of, load_weights
+from advgeo.studies.amounts import Count, Numbers
+from advgeo.studies.dmat.study import ROWS
+from advgeo.studies.fisher_paper.study import DEFENCES
+from advgeo.studies.profile import load_profile
+from advgeo.studies.registry import dmat_study, fisher_study
+from advgeo.studies.store import Store
+
+LARGEST_SIDE = 2048
+
+Prepare = Callable[[Image.Image], Tensor]
+Weights = Path | str | None
+
+
+@dataclass(frozen=True)
+class Target:
+    """`network` takes images in [0, 1], which `prepare` makes as floats or as bytes."""
+
+    network: nn.Module
+    prepare: Prepare
+    preprocessing: str  # in words
+    classes: Classes | None
+
+
+class Preprocessing(BaseModel):
+    """What a user says that their own network expects."""
+
+    size: Annotated[Count, Field(le=LARGEST_SIDE)] | None = None
+    grey: bool = False
+    mean: Numbers | None = None
+    std: Numbers | None = None
+    transform: Prepare | None = None
+
+    def around(self, network: nn.Module, classes: Classes | None) -> Target:
+        if (self.size is None) == (self.transform is None):
+            raise ValueError(
+                "Give the size of the images that the model takes, as in --size 224, with --mean "
+                "and --std if it expects them normalised. In Python, give size or else transform."
+            )
+        words = "the given transform"
+        if self.size is not None:
+            words = f"the central square at {self.size} px{', in grey' * self.grey}"
+        prepare = self.transform or partial(central_square, size=self.size or 0, grey=self.grey)
+        if self.mean is None and self.std is None:
+            return Target(network, prepare, f"{words}; values in [0, 1]", classes)
+        if not (self.mean and self.std and min(self.std) > 0):
+            raise ValueError("Give both mean and std, the second above zero.")
+        if {len(self.mean), len(self.std)} - {1, 1 if self.grey else 3}:
+            raise ValueError("mean and std take one number, or one for each channel.")
+        return _normalised(network, prepare, words, self.mean, self.std, classes)
+
+
+def load_target(
+    model: str | Path | nn.Module,
+    weights: Weights,
+    classes: Classes | None,
+    preprocessing: Preprocessing,
+    profile: str,
+) -> Target:
+    """A model in any of the forms that `audit` lists. Given `classes` replace its own."""
+    if isinstance(model, Path) or (isinstance(model, str) and model.endswith(".safetensors")):
+        if weights:
+            raise ValueError(f"{model} holds its own weights. Leave the others out.")
+        return load_target(_hardened(model), model, classes, preprocessing, profile)
+    family, _, name = model.partition(":") if isinstance(model, str) else ("", "", "")
+    if family not in ("timm", "torchvision", "book"):
+        about = description_of(weights) if weights else {}
+        if about and preprocessing == Preprocessing():
+            preprocessing = Preprocessing(size=about["size"])
+        known = Classes(tuple(about["classes"])) if about else None
+        return preprocessing.around(build(model, weights), classes or known)
+
+    if preprocessing != Preprocessing():
+        raise ValueError(f"A {family} model brings its own size, mean and std. Leave them out.")
+    if family == "book":
+        target = _from_the_book(name, weights, profile)
+    else:
+        # torch.hub would otherwise unpickle whatever it finds in its cache.
+        with mock.patch.dict(os.environ, TORCH_FORCE_WEIGHTS_ONLY_LOAD="1"):
+            head = {"num_classes": len(classes.names)} if weights and classes else {}
+            target = (_from_timm if family == "timm" else _from_torchvision)(name, weights, head)
+    return replace(target, classes=classes or target.classes)
+
+
+def _hardened(path: str | Path) -> nn.Module:
+    about = description_of(path)
+    if not about.get("widths"):
+        raise ValueError(
+            f"{path} is not one of the small ResNets that `advgeo harden` writes. Name the network "
+            "with --model, and give this file as --weights."
+        )
+    return Classifier(SmallResNet(len(about["classes"]), about["widths"]))
+
+
+def _from_timm(name: str, weights: Weights, head: dict[str, int]) -> Target:
+    import timm  # slow to import
+
+    try:
+        network = timm.create_model(name, pretrained=weights is None, **head)  # type: ignore
+    except (RuntimeError, OSError) as error:
+        raise ValueError(f"timm cannot load {name!r}: {error}") from None
+    if not network.num_classes:
+        raise ValueError(f"{name} has no classifier: it only extracts features.")
+    config = timm.data.resolve_model_data_config(network)
+    classes = None
+    if weights:  # they may have been trained on anything
+        load_weights(network, weights)
+    elif names := dict(network.pretrained_cfg).get("label_names"):  # type: ignore
+        classes = Classes(tuple(names))
+    elif ":" not in name and (subset := timm.data.infer_imagenet_subset(network)):
+        classes = imagenet(subset)
+    _, height, width = config["input_size"]
+    words = f"timm's own: a {height} × {width} px crop of {config['crop_pct']:.0%}"
+    prepare = timm.data.create_transform(**config, normalize=False)
+    return _normalised(network, prepare, words, config["mean"], config["std"], classes)
+
+
+def _from_torchvision(name: str, weights: Weights, head: dict[str, int]) -> Target:
+    from torchvision import models  # slow to import
+
+    architecture, _, version = name.partition(".")
+    check_choice("A torchvision classifier", architecture, models.list_models(models))
+    versions = models.get_model_weights(architecture).__members__
+    check_choice(f"The weights of {architecture}", version or "DEFAULT", list(versions))
+    published = versions[version or "DEFAULT"]
+    if weights is None:
+        try:
+            network = models.get_model(architecture, weights=published)
+        except OSError as error:
+            raise ValueError(f"torchvision cannot download {published.url}: {error}") from None
+    elif architecture in ("googlenet", "inception_v3"):
+        raise ValueError(
+            f"A file does not say whether {architecture} was built with transform_input. Build it "
+            "in a function of your own, and name that as module:function."
+        )
+    else:
+        network = load_weights(models.get_model(architecture, **head), weights)
+    own, prepare = published.transforms(), published.transforms(mean=[0], std=[1])
+    words = f"torchvision's own: a {own.crop_size[0]} px crop from {own.resize_size[0]} px"
+    return _normalised(network, prepare, words, own.mean, own.std, None if weights else imagenet())
+
+
+def _from_the_book(name: str, weights: Weights, profile: str) -> Target:
+    check_choice("A model of the book", name, [*DEFENCES, *ROWS])
+    # The published book's models take hours to train, which an audit must not start unasked.
+    settings, store = load_profile(profile), Store(stored_only=True)
+    network: nn.Module
+    if name in DEFENCES:
+        network = fisher_study(settings, store).model(name)
+        names, preprocessing = tuple("0123456789"), Preprocessing(size=28, grey=True)
+    else:
+        study = dmat_study(settings, store)
+        network, names = study.model(name), study.manifold.source.class_names
+        preprocessing = Preprocessing(size=study.manifold.stylegan.image_size)
+    return preprocessing.around(build(network, weights), Classes(names))
+
+
+def _normalised(
+    network: nn.Module,
+    prepare: Prepare,
+    words: str,
+    mean: Sequence[float],
+    std: Sequence[float],
+    classes: Classes | None,
+) -> Target:
+    centre, spread = (", ".join(f"{value:g}" for value in values) for values in (mean, std))
+    words = f"{words}; normalised inside the model by mean {centre} and deviation {spread}"
+    return Target(Classifier(network, mean, std), prepare, words, classes)
