@@ -15,7 +15,9 @@ SUITES = {
     "strength": "attacks:strength",
     "training": "training:epoch",
     "projection": "projection:to_equal_loss",
+    "audit": "audit:whole_command",
 }
+ONLY_WHEN_NAMED = ("projection", "audit")  # they need data
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")
@@ -25,7 +27,7 @@ if unknown := set(arguments.suites) - set(SUITES):
     parser.error(f"unknown suite {unknown.pop()!r}: choose from {', '.join(SUITES)}")
 
 made, all_hold = provenance(), True
-for suite in arguments.suites or [name for name in SUITES if name != "projection"]:
+for suite in arguments.suites or [name for name in SUITES if name not in ONLY_WHEN_NAMED]:
     print(f"\n{suite}")
     lines = []
     for row in pkgutil.resolve_name(f"benchmarks.{SUITES[suite]}")():

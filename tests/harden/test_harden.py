@@ -73,11 +73,11 @@ def hardened(home):
 
 
 def test_a_generator_with_flat_latents_gives_models_that_read_the_originals(home, hardened):
-    table = pd.read_csv(home / "out" / "table5.csv").set_index(["images", "attack", "method"])
-    clean = table["accuracy"]["natural", "Clean"]
+    table = pd.read_csv(home / "out" / "table5.csv").set_index("method")
+    clean = table.query("images == 'natural' and attack == 'Clean'")["accuracy"]
     assert clean.to_dict() == {"Normal": 1, "AT": 1, "DMAT": 1}
-    assert table.index.unique("attack").size == 11
-    assert table["fitted"]["projected", "OM-PGD"].tolist() == [True, True, False]
+    assert table["attack"].nunique() == 11
+    assert table.query("attack == 'OM-PGD'")["fitted"].tolist() == [True, True, False]
     assert json.loads((home / "out" / "summary.json").read_text())["budgets"] == hardened.budgets
     rows = np.asarray(Image.open(home / "out" / "projections.png"))[[5, 15], 5::10].astype(int)
     assert abs(rows[0] - rows[1]).max() < 50  # each projection has its original's colour
