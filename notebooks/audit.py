@@ -17,7 +17,8 @@
 # digits, in under a minute and with no download. To point it at your own work:
 #
 # ```
-# papermill notebooks/audit.ipynb mine.ipynb -p model timm:resnet18.a1_in1k -p images photos/
+# papermill notebooks/audit.ipynb mine.ipynb \
+#     -p model timm:resnet18.a1_in1k -p images photos/
 # ```
 #
 # `advgeo audit` runs the same code without a notebook, and [its page](../book/auditing.md) explains

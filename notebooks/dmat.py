@@ -204,11 +204,12 @@ show(
 frozen = store.record(study.budgets).metrics
 trained_eta = study.latent_budget(settings.train_eta).value(store)
 known, unseen = settings.known_steps, settings.unforeseen_steps
+scoring_step = f"1/{min(4, known / 2.5):g}"
 table(
     pd.DataFrame(
         [
             ("PGD, training", f"{255 * settings.train_epsilon:g}/255", "1/4", 5, "4/255"),
-            ("PGD, scoring", f"{255 * epsilon:g}/255", "1/4", known, "4/255"),
+            ("PGD, scoring", f"{255 * epsilon:g}/255", scoring_step, known, "4/255"),
             ("OM-FGSM, training", f"{trained_eta:.3g}", "1.2", 1, "0.02"),
             ("OM-PGD, training", f"{trained_eta:.3g}", "1/4", 5, "0.02"),
             ("OM-PGD, scoring", f"{eta:.3g}", "1/4", known, "0.02"),

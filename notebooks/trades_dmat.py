@@ -179,7 +179,8 @@ table(
 #
 # Train any network on [the data set](../book/om-imagenet-data.md), from RGB images in $[0, 1]$ to
 # its ten logits, and pass `-p checkpoint mine.pt -p network my_module:build` to this chapter. It
-# scores your model on the same test images at the same frozen budgets, and trains nothing.
+# scores your model on the same test images at the same frozen budgets. Once the profile's
+# results are stored, it trains nothing.
 
 # %% tags=["hide-input"]
 if yours is not None:

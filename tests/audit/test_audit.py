@@ -1,5 +1,6 @@
 import json
 import math
+import shlex
 import shutil
 from html.parser import HTMLParser
 
@@ -16,6 +17,8 @@ NET = """
 from torch import nn
 def build():
     return nn.Sequential(nn.Flatten(), nn.Linear(192, 2))
+def leaves():
+    raise SystemExit(0)
 def broken():
     raise KeyError("of the user's own")
 """
@@ -56,6 +59,11 @@ def test_every_figure_of_a_linear_model_is_its_closed_form(brightness, photos, t
 def test_a_flat_folder_is_scored_against_the_predictions(brightness, photos):
     found = audit(brightness, photos / "dark", **BRIEF | {"classes": None})
     assert found.to_frame()["accuracy"].tolist() == [1, 0.75, 0.75]
+
+
+def test_a_mapping_of_classes_is_read_by_its_indices(brightness, photos):
+    indices = {"dark": 1, "light": 0}
+    assert audit(brightness, photos, **BRIEF | {"classes": indices}).folders == indices
 
 
 def test_a_limit_samples_from_all_classes(brightness, photos):
@@ -120,6 +128,12 @@ def test_only_a_report_is_overwritten(brightness, photos, tmp_path):
         ({"classes": ["light", "dark", "dim"]}, "2 outputs, for 3 class names"),
         ({"size": None}, "Give the size"),
         ({"size": 9}, r"fails on images of shape \(3, 9, 9\)"),
+        ({"mean": 120, "std": 60}, "Divide yours by 255"),
+        ({"attacks": "Fog", "budgets": "Fog=128"}, "you may mean 128/255"),
+        ({"weights": ""}, "no weights file"),
+        ({"classes": {"light", "dark"}}, "a set has no order"),
+        ({"size": None, "transform": lambda picture: picture}, "add ToTensor"),
+        ({"size": None, "transform": lambda _: -torch.ones(3, 8, 8)}, "as mean and std"),
         ({"mean": [0.5]}, "both mean and std"),
     ],
 )
@@ -135,6 +149,8 @@ def test_mistakes_are_named(brightness, photos, options, message):
         ("build", "PGD=0.58", 1),
         ("build", "PDG=1", 2),
         ("broken", "PGD=1", 2),
+        ("leaves", "PGD=1", 2),
+        ("build", "''", 2),
     ],
 )
 def test_a_failed_gate_has_its_own_exit_code(brightness, photos, monkeypatch, function, gate, code):
@@ -145,7 +161,7 @@ def test_a_failed_gate_has_its_own_exit_code(brightness, photos, monkeypatch, fu
     torch.save(brightness.state_dict(), "net.pt")
     command = f"""audit --model net.py:{function} --weights net.pt --size 8 --classes names.txt
         --images photos --attacks PGD --steps 8 --without curve fisher --fail-under {gate}"""
-    assert main(command.split()) == code
+    assert main(shlex.split(command)) == code
     assert (photos.parent / "report.json").exists() == (code < 2)
 
 

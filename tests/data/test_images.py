@@ -43,7 +43,12 @@ def test_what_is_transparent_is_white(tmp_path):
 
 @pytest.mark.parametrize(
     ("mode", "size", "message"),
-    [("F", (4, 4), "floats"), ("L", (1, 101), "times as long"), ("1", (14000, 14000), "limit")],
+    [
+        ("F", (4, 4), "floats"),
+        ("I", (4, 4), "signed"),
+        ("L", (1, 101), "times as long"),
+        ("1", (14000, 14000), "limit"),
+    ],
 )
 def test_images_with_no_safe_reading_are_refused(tmp_path, mode, size, message):
     Image.new(mode, size).save(tmp_path / "odd.tiff")

@@ -110,6 +110,16 @@ def test_a_killed_run_resumes_and_ends_where_a_whole_one_does(home, hardened, mo
     torch.testing.assert_close(*weights, atol=1e-3, rtol=0)
 
 
+def test_a_method_is_added_and_other_settings_move_the_old_results_aside(home, hardened):
+    out = shutil.copytree(home / "out", home / "again")
+    assert list(run(home, "again", methods="TRADES").models) == ["Normal", "AT", "DMAT", "TRADES"]
+    weights = (out / "TRADES.safetensors").read_bytes()
+    run(home, "again", epsilon=0.01)
+    assert not (out / "TRADES.safetensors").exists()
+    assert next(out.glob("earlier-*/TRADES.safetensors")).read_bytes() == weights
+    assert pd.read_csv(out / "split.csv")["split"].value_counts().tolist() == [48, 6, 6]
+
+
 def test_an_edited_generator_is_not_resumed(home, hardened, monkeypatch):
     forward = Wash.forward
     monkeypatch.setattr(Wash, "forward", lambda self, w: 1 - forward(self, w))

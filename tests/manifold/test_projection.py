@@ -85,3 +85,14 @@ def test_the_networks_train_and_project_at_256_pixels(objective):
     before, after = errors(images, photos[[0, 0]], objective)["loss"]
     assert (latents.shape, images.shape) == ((1, 14, 512), (2, 3, 256, 256))
     assert after < before
+
+
+def test_a_generator_in_training_mode_comes_back_untouched(objective, device):
+    layers = nn.Linear(5, 192), nn.BatchNorm1d(192), nn.Unflatten(1, (3, 8, 8))
+    generator, images = nn.Sequential(*layers, nn.Sigmoid()).to(device), torch.rand(2, 3, 8, 8)
+    project(images, LatentSpace(generator, torch.randn(50, 5)), objective, CurvatureDescent(2))
+    assert generator.training
+    assert generator[1].num_batches_tracked == 0
+    signed = LatentSpace(nn.Sequential(*layers, nn.Tanh()), torch.randn(50, 5))
+    with pytest.raises(ValueError, match=r"if it draws in \[-1, 1\]"):
+        project(images, signed, objective, CurvatureDescent(2))

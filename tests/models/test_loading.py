@@ -10,6 +10,7 @@ from advgeo.models.loading import load_weights
     [
         lambda net: net.state_dict(),
         lambda net: nn.DataParallel(net).state_dict(),
+        lambda net: {"state_dict": nn.ModuleDict({"model": net}).state_dict()},
         lambda net: {"epoch": 3, "model": net.state_dict(), "optimizer": {"state": {}}},
     ],
 )

@@ -50,7 +50,7 @@ def test_a_table_cell_is_the_public_attack_on_the_test_split(study):
     eta = study.store.record(study.eta).metrics["eta"]
     fog = study.store.record(study.budgets).metrics["budgets"]["Fog"]
     attacks = {
-        "PGD": PGD(4 / 255, 1 / 255, 3),
+        "PGD": PGD(4 / 255, steps=3),
         "OM-PGD": OMPGD(study.manifold.generator(), eta, eta / 4, 3),
         "Fog": Fog(fog, steps=2),
     }

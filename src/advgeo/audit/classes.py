@@ -4,7 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,15 +60,23 @@ def imagenet(subset: str = "imagenet-1k") -> Classes:
     return Classes(tuple(info.label_descriptions()), tuple(info.label_names()))
 
 
-def read_classes(given: Path | str | Sequence[str]) -> Classes:
-    """From the names themselves, a text file with one on each line, or the word "imagenet"."""
+def read_classes(given: Path | str | Sequence[str] | Mapping[str, int]) -> Classes:
+    """From the names, their indices, a text file with one on each line, or the word "imagenet"."""
     if given == "imagenet":
         return imagenet()
+    if isinstance(given, Set):
+        raise ValueError("The classes must be in the order of the outputs, and a set has no order.")
+    if isinstance(given, Mapping):
+        if set(given.values()) != set(range(len(given))):
+            raise ValueError("A mapping of classes must give each name an index, counting from 0.")
+        given = sorted(given, key=given.__getitem__)
     if isinstance(given, str | Path):
+        if not (path := Path(given).expanduser()).is_file():
+            raise ValueError(f"There is no file {path}. Several names go apart: --classes cat dog")
         try:
-            given = Path(given).expanduser().read_text(encoding="utf-8-sig").strip().splitlines()
-        except (OSError, UnicodeError) as error:
-            raise ValueError(f"The classes {given} cannot be read as UTF-8 text: {error}") from None
+            given = path.read_text(encoding="utf-8-sig").splitlines()
+        except UnicodeError as error:
+            raise ValueError(f"{path} cannot be read as UTF-8 text: {error}") from None
     return Classes(tuple(name for name in (str(line).strip() for line in given) if name))
 
 

@@ -25,6 +25,7 @@ class Audit:
     """`to_frame` has the accuracies, `per_image` the detail, and `failures` the gate's verdict."""
 
     model: str
+    weights: dict[str, str] | None  # a given file's name and SHA-256
     preprocessing: str
     classes: Classes
     folders: dict[str, int]  # the output that each stands for; empty for a flat folder
@@ -108,6 +109,7 @@ class Audit:
             "hardware": self.hardware,
             "seconds": round(self.seconds, 1),
             "model": self.model,
+            "weights": self.weights,
             "preprocessing": self.preprocessing,
             "labels": "folders" if self.folders else "predictions",
             "folders": self.folders,

@@ -67,7 +67,7 @@ def measure(
 
     def breaking_budget(x: Tensor, y: Tensor, rows: slice) -> Tensor:
         reach = curve_reach(plan)
-        attack = PGD(reach, reach / 4, plan.pgd_steps, seed=plan.seed * count + rows.start)
+        attack = PGD(reach, steps=plan.pgd_steps, seed=plan.seed * count + rows.start)
         budgets, attacked = smallest_budget(attack, network, x, y, halvings=10)
         breakable = budgets.where(budgets > 0, torch.inf)
         for row in breakable.argsort(stable=True)[:FRAGILE_IMAGES].tolist():

@@ -12,6 +12,7 @@ from advgeo.studies.amounts import Amount, Count, Epsilon, choices, pairs
 ATTACKS = ("PGD", "APGD", "OSSA", *UNFORESEEN)
 CLEAN, WORST = "clean", "worst"
 EXTRAS = ("curve", "fisher", "masking")
+MOST_BRIGHTNESS = 4
 UNITS = {"PGD": "L∞", "APGD": "L∞", "OSSA": "L2", "L2": "L2", "Elastic": "pixels"}
 UNITS |= {"JPEG": "half steps"} | dict.fromkeys(("Fog", "Snow", "Gabor"), "brightness")
 
@@ -33,9 +34,12 @@ class Plan(BaseModel):
     seed: Annotated[int, Field(ge=0)] = 0
 
     @model_validator(mode="after")
-    def _names_only_what_runs(self) -> "Plan":
+    def _fits_the_attacks(self) -> "Plan":
         if unused := {*self.budgets, *self.fail_under} - {CLEAN, WORST, *self.attacks}:
             raise ValueError(f"{', '.join(sorted(unused))} must be among the attacks")
+        for name in "Fog", "Gabor":
+            if (eps := self.budgets.get(name, 0)) > MOST_BRIGHTNESS:
+                raise ValueError(f"white is 1, so for {name} you may mean {eps:g}/255")
         return self
 
     @property

@@ -1,11 +1,11 @@
 """The audit, from a user's arguments to its files."""
 
+import hashlib
 import json
 import random
-import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,7 @@ def audit(
     out: str | Path | None = None,
     *,
     weights: str | Path | None = None,
-    classes: str | Path | Sequence[str] | None = None,
+    classes: str | Path | Sequence[str] | Mapping[str, int] | None = None,
     size: int | None = None,
     grey: bool = False,
     mean: Sequence[float] | None = None,
@@ -75,12 +75,11 @@ def audit(
     known = _checked_classes(target, read(slice(1)), needed=bool(listing.folders))
     folders = known.indices_of(listing.folders)
     labels = torch.tensor([folders[file.parts[0]] for file in files]) if folders else None
-    if listing.ignored and progress:
-        example = str(listing.ignored[0])
-        print(f"Files left out, such as {example!r}: {len(listing.ignored)}", file=sys.stderr)
+    listing.mention_ignored()
 
     found = Audit(
         model=type(model).__name__ if isinstance(model, nn.Module) else str(model),
+        weights=None if weights is None else _identified(Path(weights).expanduser()),
         preprocessing=target.preprocessing,
         classes=known,
         folders=folders,
@@ -98,6 +97,11 @@ def audit(
             with atomic_path(path) as scratch:
                 scratch.write_text(content(found), encoding="utf-8", errors="backslashreplace")
     return found
+
+
+def _identified(weights: Path) -> dict[str, str]:
+    with weights.open("rb") as file:
+        return {"file": weights.name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
 
 
 def _checked_classes(target: Target, sample: Tensor, needed: bool) -> Classes:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated
 from unittest import mock
 
+import torch
 from PIL import Image
 from pydantic import BaseModel, Field
 from torch import Tensor, nn
@@ -58,14 +59,26 @@ class Preprocessing(BaseModel):
         words = "the given transform"
         if self.size is not None:
             words = f"the central square at {self.size} px{', in grey' * self.grey}"
-        prepare = self.transform or partial(central_square, size=self.size or 0, grey=self.grey)
+        square = partial(central_square, size=self.size or 0, grey=self.grey)
+        prepare = partial(_checked, self.transform) if self.transform else square
         if self.mean is None and self.std is None:
             return Target(network, prepare, f"{words}; values in [0, 1]", classes)
         if not (self.mean and self.std and min(self.std) > 0):
             raise ValueError("Give both mean and std, the second above zero.")
+        if max(self.mean) > 1:
+            raise ValueError("mean and std are for pixel values in [0, 1]. Divide yours by 255.")
         if {len(self.mean), len(self.std)} - {1, 1 if self.grey else 3}:
             raise ValueError("mean and std take one number, or one for each channel.")
         return _normalised(network, prepare, words, self.mean, self.std, classes)
+
+
+def _checked(transform: Prepare, picture: Image.Image) -> Tensor:
+    image = transform(picture)
+    if not isinstance(image, Tensor) or image.ndim != 3:
+        raise ValueError("transform must return a (channels, height, width) tensor: add ToTensor.")
+    if image.dtype != torch.uint8 and not -1e-5 <= image.min() <= image.max() <= 1 + 1e-5:
+        raise ValueError("transform must stay in [0, 1]: give its Normalize as mean and std.")
+    return image
 
 
 def load_target(
@@ -82,11 +95,7 @@ def load_target(
         return load_target(_hardened(model), model, classes, preprocessing, profile)
     family, _, name = model.partition(":") if isinstance(model, str) else ("", "", "")
     if family not in ("timm", "torchvision", "book"):
-        about = description_of(weights) if weights else {}
-        if about and preprocessing == Preprocessing():
-            preprocessing = Preprocessing(size=about["size"])
-        known = Classes(tuple(about["classes"])) if about else None
-        return preprocessing.around(build(model, weights), classes or known)
+        return _from_own_code(model, weights, classes, preprocessing)
 
     if preprocessing != Preprocessing():
         raise ValueError(f"A {family} model brings its own size, mean and std. Leave them out.")
@@ -100,7 +109,28 @@ def load_target(
     return replace(target, classes=classes or target.classes)
 
 
+def _from_own_code(
+    model: str | nn.Module, weights: Weights, classes: Classes | None, preprocessing: Preprocessing
+) -> Target:
+    if isinstance(model, str) and ":" not in model:
+        raise ValueError(
+            f"The model {model!r} must be timm:NAME, torchvision:NAME, book:NAME or "
+            "module:function. A file of weights goes in --weights."
+        )
+    if weights and (about := description_of(weights)):
+        stored, own = Classes(tuple(about["classes"])), Preprocessing(size=about["size"])
+        if classes not in (None, stored) or preprocessing not in (Preprocessing(), own):
+            raise ValueError(
+                f"{weights} takes RGB in [0, 1] at {own.size} px, and has the classes "
+                f"{about['classes']}. Leave out the size, mean, std and classes."
+            )
+        classes, preprocessing = stored, own
+    return preprocessing.around(build(model, weights), classes)
+
+
 def _hardened(path: str | Path) -> nn.Module:
+    if not Path(path).expanduser().is_file():
+        raise ValueError(f"There is no file {path}.")
     about = description_of(path)
     if not about.get("widths"):
         raise ValueError(
@@ -121,7 +151,7 @@ def _from_timm(name: str, weights: Weights, head: dict[str, int]) -> Target:
         raise ValueError(f"{name} has no classifier: it only extracts features.")
     config = timm.data.resolve_model_data_config(network)
     classes = None
-    if weights:  # they may have been trained on anything
+    if weights is not None:  # they may have been trained on anything
         load_weights(network, weights)
     elif names := dict(network.pretrained_cfg).get("label_names"):  # type: ignore
         classes = Classes(tuple(names))

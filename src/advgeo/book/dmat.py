@@ -40,10 +40,12 @@ def dmat_study(chapter: Chapter) -> DmatStudy:
 def readers_model(chapter: Chapter, study: DmatStudy) -> nn.Module | None:
     """The model that the parameters `checkpoint` and `network` name, if any."""
     checkpoint, network = chapter.parameters.checkpoint, chapter.parameters.network
-    if not (checkpoint or network):
+    if checkpoint is None:
+        if network is not None:
+            raise ValueError("A network needs its checkpoint, or it would be scored untrained.")
         return None
     classes = list(study.manifold.source.class_names)
-    if checkpoint and (own := description_of(checkpoint).get("classes", classes)) != classes:
+    if (own := description_of(checkpoint).get("classes", classes)) != classes:
         raise ValueError(f"{checkpoint} tells {own} apart, but the table needs {classes}.")
     return build(network or study.defended("Normal").untrained(), checkpoint)
 

@@ -97,7 +97,7 @@ def training_time(study: OmImagenetStudy, network: str) -> str:
     """How long the "stylegan" or the "encoder" trained, over all restarts, and on what."""
     record = study.store.record(getattr(study, network))
     seconds = sum(report["seconds"] for report in record.metrics["rounds"])
-    return f"{tables.duration(seconds)} on {record.provenance['hardware']}"
+    return f"{tables.duration(seconds)} by the wall clock, on {record.provenance['hardware']}"
 
 
 def figure_1_images(chapter: Chapter, study: OmImagenetStudy) -> tuple[Tensor, Tensor, str]:

@@ -6,10 +6,12 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
+from typing import Any
+
+import torch
 
 from advgeo.cli import audit, book, compute, harden, verify
 from advgeo.cli.status import ERROR
-from advgeo.data import MissingDataError
 from advgeo.studies.profile import PUBLISHED
 from advgeo.studies.store import MissingRecordError
 
@@ -19,17 +21,33 @@ COMMANDS = {"audit": audit, "harden": harden, "book": book, "run": compute, "ver
 def main(argv: Sequence[str] | None = None) -> int:
     parsed = vars(_parser().parse_args(argv))
     arguments = {name: value for name, value in parsed.items() if value is not None}
-    if device := arguments.pop("device", None):
-        os.environ["ADVGEO_DEVICE"] = device  # the chapters' kernels inherit it
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe has no ∞
     try:
+        _check_filled(arguments)
+        if device := arguments.pop("device", None):
+            _use(device)
         return COMMANDS[arguments.pop("command")].run(**arguments)
-    except (ValueError, MissingDataError, MissingRecordError) as error:
+    except (ValueError, OSError, MissingRecordError) as error:
         print(f"advgeo: {error}", file=sys.stderr)
     except Exception:  # Python would exit with 1, which means that a check failed
         traceback.print_exc()
     return ERROR
+
+
+def _check_filled(arguments: dict[str, Any]) -> None:
+    """An unset shell variable must not switch a gate off, or leave a model without weights."""
+    for name, value in arguments.items():
+        if any(not str(word).strip() for word in (value if isinstance(value, list) else [value])):
+            raise ValueError(f"--{name.replace('_', '-')} is empty.")
+
+
+def _use(device: str) -> None:
+    try:
+        torch.empty(1, device=device)
+    except (RuntimeError, AssertionError) as error:
+        raise ValueError(f"The device {device!r} cannot be used: {error}") from None
+    os.environ["ADVGEO_DEVICE"] = device  # the chapters' kernels inherit it
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -21,8 +21,8 @@ def open_image(path: Path | str) -> Image.Image:
         raise ValueError(f"{path} cannot be read as an image: {error}") from None
     if max(picture.size) > MOST_ELONGATION * min(picture.size):
         raise ValueError(f"{path} is over {MOST_ELONGATION} times as long as it is wide.")
-    if picture.mode == "F":
-        raise ValueError(f"{path} holds floats, whose range is unknown. Save it with 8 or 16 bits.")
+    if picture.mode == "F" or (picture.mode, stored.format) == ("I", "TIFF"):
+        raise ValueError(f"{path} holds floats or signed integers. Save it with 8 or 16 bits.")
     if picture.mode.startswith("I"):  # Pillow clips 16-bit grey to 8 bits instead of scaling it.
         picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
     if picture.has_transparency_data:

@@ -1,6 +1,7 @@
 """Finding the images in a user's folder."""
 
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,11 @@ class Listing:
     def folders(self) -> list[str]:
         """The class folders that hold an image; none if the folder is flat."""
         return sorted({path.parts[0] for path in self.images if len(path.parts) > 1})
+
+    def mention_ignored(self) -> None:
+        if self.ignored:
+            examples = ", ".join(repr(path.as_posix()) for path in self.ignored[:3])
+            print(f"Files left out ({len(self.ignored)}), such as {examples}", file=sys.stderr)
 
 
 def list_images(folder: Path | str) -> Listing:

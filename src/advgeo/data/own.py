@@ -21,6 +21,7 @@ class OwnImages:
 
     class_names: tuple[str, ...]
     checksum: str
+    root: Path = field(compare=False)
     files: Mapping[Split, list[tuple[Path, int]]] = field(compare=False, repr=False)
 
     def __str__(self) -> str:
@@ -39,6 +40,7 @@ def own_images(folder: Path | str) -> OwnImages:
     listing = list_images(folder)
     if len(names := listing.folders) < 2:
         raise ValueError(f"{folder} must hold a folder of images for each of two or more classes.")
+    listing.mention_ignored()
     check_readable([listing.root / file for file in listing.images])
     by_class: dict[str, dict[str, Path]] = {name: {} for name in names}
     for file in listing.images:
@@ -58,4 +60,5 @@ def own_images(folder: Path | str) -> OwnImages:
         split: [(by_class[names[label]][digest], label) for digest, label in sorted(rows[split])]
         for split in SPLITS
     }
-    return OwnImages(tuple(names), hashlib.sha256(repr(rows).encode()).hexdigest(), files)
+    checksum = hashlib.sha256(repr(rows).encode()).hexdigest()
+    return OwnImages(tuple(names), checksum, listing.root, files)

@@ -17,9 +17,10 @@ UNBOUNDED = "An unbounded attack reaches zero"
 
 def pgd_family(eps: float, steps: int) -> dict[str, Attack]:
     """PGD, and the variations of it that `masking_checks` compares."""
+    share = max(0.25, 2.5 / steps)  # of the budget; few steps must be longer to cross the ball
 
     def pgd(eps: float, steps: int = steps) -> PGD:
-        return PGD(eps, eps / 4, steps)
+        return PGD(eps, share * eps, steps)
 
     return {
         "PGD": pgd(eps),

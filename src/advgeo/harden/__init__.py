@@ -1,5 +1,6 @@
 """The DMAT paper, run on a user's own images."""
 
-from advgeo.harden.run import Hardened, harden
+from advgeo.harden.results import Hardened
+from advgeo.harden.run import harden
 
 __all__ = ["Hardened", "harden"]

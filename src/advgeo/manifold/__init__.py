@@ -5,7 +5,7 @@ from advgeo.manifold.encoder import EncoderRecipe, train_encoder
 from advgeo.manifold.gan import GanRecipe, train_gan
 from advgeo.manifold.generator import Architecture, Generator
 from advgeo.manifold.objective import Objective
-from advgeo.manifold.perceptual import lpips
+from advgeo.manifold.perceptual import lpips, random_features
 from advgeo.manifold.projection import errors, project
 from advgeo.manifold.space import LatentSpace
 
@@ -21,6 +21,7 @@ __all__ = [
     "errors",
     "lpips",
     "project",
+    "random_features",
     "train_encoder",
     "train_gan",
 ]

@@ -7,6 +7,8 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from advgeo.borrowing import borrowed
+from advgeo.checks import check_drawn
 from advgeo.manifold.descent import CurvatureDescent, NoisyAdam
 from advgeo.manifold.images import as_floats, batch_size_for, check_images, in_batches
 from advgeo.manifold.objective import Objective
@@ -57,14 +59,16 @@ def project(
 
     inputs = fingerprint(images, space.generator, objective, encoder or nn.Identity())
     run = f"{descent}, seed {seed}, {len(shares[0])} images a round, inputs {inputs}"
-    reports = run_rounds(
-        project_share,
-        len(shares),
-        Checkpoint(checkpoint, run, {}),
-        seed=seed,
-        device=device,
-        label="projection" if progress else None,
-    )
+    with borrowed(space.generator, encoder or nn.Identity()):
+        check_drawn(space.generator(space.typical[:batch_size]).detach(), (0.0, 1.0))
+        reports = run_rounds(
+            project_share,
+            len(shares),
+            Checkpoint(checkpoint, run, {}),
+            seed=seed,
+            device=device,
+            label="projection" if progress else None,
+        )
     return torch.cat([report["latents"] for report in reports])
 
 

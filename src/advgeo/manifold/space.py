@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from advgeo.borrowing import borrowed
 from advgeo.device import device_of
 from advgeo.manifold.images import batch_size_for
 
@@ -24,7 +25,7 @@ class LatentSpace:
         self.typical = typical.to(device_of(generator, typical.device))
         self.mean = self.typical.mean(0)
         self.sigma = float(self.typical.var(0).mean().sqrt())
-        with torch.no_grad():
+        with borrowed(generator), torch.no_grad():
             self.image_size = generator(self.typical[:1]).shape[-1]
 
     @cached_property
@@ -36,7 +37,7 @@ class LatentSpace:
         """
         rng, pulled_back = torch.Generator().manual_seed(0), []
         for latents in self.typical.split(batch_size_for(self.image_size, self.mean.device)):
-            with torch.enable_grad():
+            with borrowed(self.generator):
                 images = self.generator(leaves := latents.clone().requires_grad_())
                 probes = torch.randn(images.shape, generator=rng).to(images)
                 pulled_back += torch.autograd.grad(images, leaves, probes)

@@ -17,7 +17,6 @@ from torch import Tensor, nn
 from advgeo.files import atomic_path
 from advgeo.randomness import seeded
 
-WRAPPERS = ("module.", "_orig_mod.")  # what DataParallel and torch.compile put before each name
 FORMAT_VERSION = 1
 
 
@@ -31,21 +30,30 @@ def build(factory: str | nn.Module, weights: Path | str | None = None) -> nn.Mod
         source, _, name = factory.rpartition(":")
         if not source or not name.isidentifier():
             raise ValueError(f"Expected module:function or file.py:function, not {factory!r}.")
-        with seeded(0):
-            if (function := getattr(_imported(source), name, None)) is None:
-                raise ValueError(f"{source} has nothing named {name!r}.")
-            network = function if isinstance(function, nn.Module) else function()
+        try:
+            with seeded(0):
+                if (function := getattr(_imported(source), name, None)) is None:
+                    raise ValueError(f"{source} has no function {name!r}.")
+                network = function if isinstance(function, nn.Module) else function()
+        except SystemExit as stop:
+            raise ValueError(
+                f"{factory} called sys.exit({stop.code!r}). If it is a script, put its work under "
+                "`if __name__ == '__main__'`."
+            ) from None
     if not isinstance(network, nn.Module):
         raise ValueError(f"{factory} gave a {type(network).__name__}, not a torch.nn.Module.")
-    return load_weights(network, weights) if weights else network
+    return network if weights is None else load_weights(network, weights)
 
 
 def load_weights(network: nn.Module, path: Path | str) -> nn.Module:
     """Fill every weight from a safetensors or state-dict file, which may be inside a checkpoint."""
     weights = _state_dict_in(_read(Path(path).expanduser()), path)
-    for prefix in 2 * WRAPPERS:
-        if weights.keys() != network.state_dict().keys():
-            weights = {name.removeprefix(prefix): tensor for name, tensor in weights.items()}
+    # DataParallel, torch.compile and Lightning each put a prefix before every name.
+    names = list(network.state_dict())
+    for prefix in (key.removesuffix(names[0]) for key in weights if names):
+        if weights.keys() == {prefix + name for name in names}:
+            weights = {name: weights[prefix + name] for name in names}
+            break
     try:
         network.load_state_dict(weights)
     except RuntimeError as error:
@@ -94,7 +102,7 @@ def _imported(source: str) -> ModuleType:
 
 def _read(path: Path) -> Any:
     if not path.is_file():
-        raise ValueError(f"There is no weights file {path}.")
+        raise ValueError(f"There is no weights file {str(path)!r}.")
     try:
         if path.suffix.lower() == ".safetensors":
             return safetensors.torch.load_file(path)
@@ -102,7 +110,8 @@ def _read(path: Path) -> Any:
     except pickle.UnpicklingError:
         raise ValueError(
             f"{path} is not a file of tensors alone, and unpickling anything else could run code. "
-            "Save the weights with torch.save(model.state_dict(), path)."
+            "Save the weights with torch.save(model.state_dict(), path), or name a safetensors "
+            "file *.safetensors."
         ) from None
     except (OSError, RuntimeError, EOFError, LookupError, safetensors.SafetensorError) as error:
         raise ValueError(f"{path} cannot be read as weights: {error}") from None

@@ -10,9 +10,10 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from advgeo.attacks import PGD, Attack
+from advgeo.attacks import Attack
 from advgeo.attacks.unforeseen import unforeseen_attack
 from advgeo.evaluation import calibration
+from advgeo.evaluation.sanity import pgd_family
 from advgeo.manifold.base import Manifold
 from advgeo.studies import verdicts
 from advgeo.studies.dmat.models import Defended
@@ -95,7 +96,7 @@ class Budgets(_Calibration):
         return "calibration of the unforeseen budgets"
 
     def compute(self, store: Store, scratch: Path) -> Output:
-        reference = PGD(self.epsilon, self.epsilon / 4, self.known_steps)
+        reference = pgd_family(self.epsilon, self.known_steps)["PGD"]
         budgets, report = calibration.calibrate_unforeseen(
             self.models(store), self.validation(store, None), reference, steps=self.steps
         )
