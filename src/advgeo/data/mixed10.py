@@ -10,7 +10,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, get_args
 
-import pooch
 import torch
 from torch import Tensor
 
@@ -132,6 +131,8 @@ def _read_labelled(files: Mapping[str, list[Path]], size: int) -> tuple[Tensor, 
 
 
 def _download_tiny_imagenet(root: Path) -> None:
+    import pooch  # slow to import
+
     try:
         archive = pooch.retrieve(
             TINY_IMAGENET_URL,

@@ -1,5 +1,6 @@
 """A user's own generator, in the place of the book's StyleGAN."""
 
+import copy
 from dataclasses import dataclass, field
 
 from torch import Tensor
@@ -27,7 +28,7 @@ class OwnGenerator:
         return self.manifold.image_size
 
     def load(self, store: Store) -> Manifold:
-        return self.manifold.to(default_device())
+        return copy.deepcopy(self.manifold).to(default_device())
 
     def natural(self, split: Split) -> tuple[Tensor, Tensor]:
         return natural_images(self.dataset, split, self.image_size)
