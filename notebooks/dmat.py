@@ -39,6 +39,7 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 from advgeo.attacks import OMPGD, PGD
+from advgeo.attacks.iterative import step_share
 from advgeo.attacks.unforeseen import UNFORESEEN, unforeseen_attack
 from advgeo.book import open_chapter, say, show, table
 from advgeo.book.dmat import CELL_NOTE, accuracy_cells, claim_cells, dmat_study
@@ -204,7 +205,7 @@ show(
 frozen = store.record(study.budgets).metrics
 trained_eta = study.latent_budget(settings.train_eta).value(store)
 known, unseen = settings.known_steps, settings.unforeseen_steps
-scoring_step = f"1/{min(4, known / 2.5):g}"
+scoring_step = f"1/{1 / step_share(known):g}"
 table(
     pd.DataFrame(
         [

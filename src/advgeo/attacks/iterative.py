@@ -16,6 +16,11 @@ from advgeo.randomness import Draws
 from advgeo.subject import Subject
 
 
+def step_share(steps: int) -> float:
+    """A step is a quarter of the budget, or more if the steps would not cross the ball."""
+    return max(2.5 / steps, 0.25)
+
+
 @dataclass(frozen=True)
 class Iterative(Attack):
     """A threat model: subclasses give `start`, `render`, `project` and `within_budget`.
@@ -63,8 +68,7 @@ class Iterative(Attack):
         return variable.addcmul(spread(scene.step_size, variable), slope.gradient.sign())
 
     def default_step_size(self, eps: Tensor) -> Tensor:
-        """A quarter of the budget, or more if the steps would not cross the ball."""
-        return eps * max(2.5 / self.steps, 0.25)
+        return eps * step_share(self.steps)
 
     def runs(self, classes: int) -> list[Objective]:
         """The objective of each run; the best result over the runs is kept."""

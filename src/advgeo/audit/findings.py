@@ -12,7 +12,7 @@ from advgeo.attacks import Attack
 from advgeo.audit.classes import Classes
 from advgeo.audit.measure import Fragile, Measurements
 from advgeo.audit.plan import CLEAN, UNITS, WORST, Plan
-from advgeo.evaluation.report import Report, summary
+from advgeo.evaluation.report import Report
 from advgeo.evaluation.sanity import UNBOUNDED, masking_checks
 
 KIND, FORMAT_VERSION = "advgeo audit", 1
@@ -44,8 +44,7 @@ class Audit:
         clean = columns["label"] == columns["prediction"]
         verdicts = {CLEAN: clean} | {name: columns[name] for name in self.attacks}
         verdicts[WORST] = Report(clean, verdicts).worst_case
-        rows = {name: summary(clean, right) for name, right in verdicts.items()}
-        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("attack")
+        return Report(clean, verdicts).to_frame()
 
     def per_image(self) -> pd.DataFrame:
         """A row a file. `budget` is the smallest L∞ step found that breaks it: 0 if it is misread

@@ -50,14 +50,14 @@ def measure(
     read: Callable[[slice], Tensor],
     count: int,
     labels: Tensor | None,
+    attacks: dict[str, Attack],
+    image_values: int,
     plan: Plan,
     progress: bool,
 ) -> Measurements:
     """Without `labels`, the network's own predictions stand in for them."""
-    first = read(slice(1))[0]
-    attacks = plan.scored(first[0].numel())
     if "masking" not in plan.without:
-        attacks |= pgd_family(plan.epsilon, plan.pgd_steps)
+        attacks = attacks | pgd_family(plan.epsilon, plan.pgd_steps)
     columns, fragile = defaultdict(list), []
 
     def survives(attack: Attack, x: Tensor, y: Tensor, rows: slice) -> Tensor:
@@ -98,7 +98,7 @@ def measure(
     with bar, warnings.catch_warnings():
         if "flat" in tasks:
             warnings.simplefilter("ignore", MaskedGradientWarning)  # the report counts them
-        for rows in _chunks(count, max(1, CHUNK_VALUES // first.numel())):
+        for rows in _chunks(count, max(1, CHUNK_VALUES // image_values)):
             x = read(rows)
             predictions = logits_of(network, x).argmax(1).cpu()
             y = predictions if labels is None else labels[rows]

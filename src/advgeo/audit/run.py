@@ -72,7 +72,9 @@ def audit(
     def read(rows: slice) -> Tensor:
         return as_floats(read_with(target.prepare, paths[rows]))
 
-    known = _checked_classes(target, read(slice(1)), needed=bool(listing.folders))
+    first = read(slice(1))
+    attacks = plan.scored(first[0, 0].numel())
+    known = _checked_classes(target, first, needed=bool(listing.folders))
     folders = known.indices_of(listing.folders)
     labels = torch.tensor([folders[file.parts[0]] for file in files]) if folders else None
     listing.mention_ignored()
@@ -87,8 +89,10 @@ def audit(
         ignored=[file.as_posix() for file in listing.ignored],
         available=len(listing.images),
         plan=plan,
-        attacks=plan.scored(read(slice(1))[0, 0].numel()),
-        measurements=measure(target.network, read, count, labels, plan, progress),
+        attacks=attacks,
+        measurements=measure(
+            target.network, read, count, labels, attacks, first.numel(), plan, progress
+        ),
         hardware=describe(device_of(target.network)),
         seconds=time.perf_counter() - started,
     )

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from advgeo.attacks import PGD, Attack
+from advgeo.attacks.iterative import step_share
 
 # Pairs of a stronger attack and a weaker one, and by how much the stronger may leave more accuracy.
 ORDERINGS = {
@@ -17,7 +18,7 @@ UNBOUNDED = "An unbounded attack reaches zero"
 
 def pgd_family(eps: float, steps: int) -> dict[str, Attack]:
     """PGD, and the variations of it that `masking_checks` compares."""
-    share = max(0.25, 2.5 / steps)  # of the budget; few steps must be longer to cross the ball
+    share = step_share(steps)
 
     def pgd(eps: float, steps: int = steps) -> PGD:
         return PGD(eps, share * eps, steps)

@@ -50,7 +50,9 @@ def load_weights(network: nn.Module, path: Path | str) -> nn.Module:
     weights = _state_dict_in(_read(Path(path).expanduser()), path)
     # DataParallel, torch.compile and Lightning each put a prefix before every name.
     names = list(network.state_dict())
-    for prefix in (key.removesuffix(names[0]) for key in weights if names):
+    for prefix in (
+        key.removesuffix(names[0]) for key in weights if names and key.endswith(names[0])
+    ):
         if weights.keys() == {prefix + name for name in names}:
             weights = {name: weights[prefix + name] for name in names}
             break
