@@ -149,3 +149,9 @@ def test_a_threat_model_that_overspends_is_stopped():
     model = normed_network()
     with pytest.raises(RuntimeError, match="left its budget"):
         evaluate(model, labelled(model, 4, 3, 8, 8), {"greedy": Greedy(0.01, 0.01, 5)})
+
+
+def test_a_frozen_layers_scaled_weights_are_not_charged_to_each_sample():
+    weight, sample = torch.randn(100, 100), torch.randn(1, 100, requires_grad=True)
+    _, kept = sizing.measured(lambda x: (x @ (2 * weight)).tanh(), sample)
+    assert kept == 2 * sample.nbytes  # itself and the tanh's output

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 CACHE_BYTES = 16 * 2**20  # activations that stay in a CPU's last-level cache
+CALL_SAMPLES = 64  # with fewer, calling each small layer costs more than the cache saves
 GPU_BYTES = 2**31
 GPU_STEPS_A_LOOK = 4  # each look at the verdicts makes the GPU wait
 DROP_ONE_IN = 20  # dropping copies the survivors, so it must save something
@@ -22,7 +23,9 @@ def measured(
     kept: dict[int, int] = {}
 
     def count(tensor: Tensor) -> Tensor:
-        if tensor.layout == torch.strided and tensor.data_ptr() not in excluded:
+        # Floats with no gradient do not follow from the sample: a frozen layer's scaled weights.
+        constant = tensor.is_floating_point() and not tensor.requires_grad
+        if tensor.layout == torch.strided and not constant and tensor.data_ptr() not in excluded:
             kept[tensor.data_ptr()] = tensor.nbytes
         return tensor.detach()
 
@@ -32,8 +35,9 @@ def measured(
 
 
 def batch_size(sample_bytes: int, weight_bytes: int, device: torch.device) -> int:
-    """A batch that fits the cache, yet is large enough to repay loading the weights."""
-    room = max(CACHE_BYTES, 4 * weight_bytes) if device.type == "cpu" else GPU_BYTES
+    """A batch that fits the cache, yet is large enough to repay its calls and its weights."""
+    calls = min(CALL_SAMPLES * sample_bytes, 4 * CACHE_BYTES)
+    room = max(CACHE_BYTES, 4 * weight_bytes, calls) if device.type == "cpu" else GPU_BYTES
     return min(max(room // sample_bytes, 2), 8192)
 
 
