@@ -163,7 +163,9 @@ show(
 # the Normal and AT models, and their results are frozen before any other model is scored.
 #
 # **The latent budget** is the largest on a doubling grid that leaves objects recognisable. In
-# numbers: OM-PGD may move the median image at most half as far as projecting it did.
+# numbers: OM-PGD may move the median image no further than projecting it did, a change that
+# [classifiers survive](om_imagenet.ipynb). We chose that limit with the grid and the pictures below
+# in view, before any model had trained on a latent attack.
 
 # %% tags=["remove-input"]
 fit, sigma = store.record(study.eta).metrics, generator.sigma

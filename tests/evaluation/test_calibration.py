@@ -18,13 +18,13 @@ def line():
     return nn.Sequential(nn.Flatten(), linear), x, torch.ones(50, dtype=torch.long)
 
 
-def test_eta_is_the_last_rung_within_half_the_projections_error(line):
+def test_eta_is_the_last_rung_within_the_projections_error(line):
     model, x, y = line  # with g the identity, a latent step of η moves every pixel by η
     error = -20 * math.log10(0.1)
     fit = calibrate_latent(
         [model], nn.Identity(), (x, y, x), sigma=0.5, projection_psnr=error, steps=8
     )
-    assert (fit.eta, fit.sigmas) == (0.04, 0.08)
+    assert (fit.eta, fit.sigmas) == (0.08, 0.16)
 
 
 def test_the_l2_budget_matches_the_reference_to_within_a_rung(line):

@@ -67,12 +67,12 @@ def test_natural_images_are_the_originals(study):
     assert (study.distances()["Normal"] > 0).tolist() == right.tolist()
 
 
-def test_eta_is_the_largest_step_that_moves_images_half_as_far_as_projection(study):
+def test_eta_is_the_largest_step_that_moves_images_less_than_projection(study):
     """Golden: the rule, from the stored grid and the images themselves."""
     (x, _, _), (originals, _) = (
         f("validation") for f in (study.manifold.data, study.manifold.natural)
     )
-    allowed = (x - originals).square().mean((1, 2, 3)).sqrt().median() / 2
+    allowed = (x - originals).square().mean((1, 2, 3)).sqrt().median()
     fit = study.store.record(study.eta).metrics
     within = [row["sigmas"] for row in fit["grid"] if 10 ** (-row["psnr"] / 20) <= allowed]
     assert fit["eta"] == pytest.approx(max(within) * study.manifold.generator().sigma)

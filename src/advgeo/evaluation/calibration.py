@@ -17,7 +17,6 @@ from advgeo.evaluation.accuracy import evaluate
 from advgeo.evaluation.report import Report
 
 ETA_GRID = tuple(0.005 * 2**doubling for doubling in range(7))  # in deviations of a typical latent
-HALF_IN_DECIBELS = 6.02
 RUNGS = range(-8, 7)  # of a grid with ratio √2, counted from the paper's budget
 
 
@@ -40,7 +39,6 @@ class LatentTrial(NamedTuple):
 class LatentCalibration(NamedTuple):
     eta: float  # in the latents' own units
     sigmas: float  # the same, in units of sigma
-    least_psnr: float  # what the rule asked for
     trials: dict[float, LatentTrial]  # by budget, in units of sigma
 
 
@@ -60,14 +58,14 @@ def calibrate_latent(
 ) -> LatentCalibration:
     """The largest η of a doubling grid that leaves objects recognisable, or else its smallest.
 
-    That is: OM-PGD, on any of `models`, moves the median image of `data` = (x, y, w) at most half
-    as far as projection did, in root-mean-square pixel values. `projection_psnr` is the median
+    That is: OM-PGD, on any of `models`, moves the median image of `data` = (x, y, w) no further
+    than projection did, in root-mean-square pixel values. `projection_psnr` is the median
     PSNR of projections against their originals, and `sigma` the deviation of a latent's entries.
     """
-    least = projection_psnr + HALF_IN_DECIBELS
     trials = {r: latent_trial(models, generator, data, r * sigma, steps) for r in ETA_GRID}
-    chosen = max((r for r in trials if trials[r].median_psnr >= least), default=ETA_GRID[0])
-    return LatentCalibration(chosen * sigma, chosen, least, trials)
+    gentle = [r for r, trial in trials.items() if trial.median_psnr >= projection_psnr]
+    chosen = max(gentle, default=ETA_GRID[0])
+    return LatentCalibration(chosen * sigma, chosen, trials)
 
 
 def latent_trial(

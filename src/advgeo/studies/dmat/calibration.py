@@ -49,25 +49,27 @@ class Eta(_Calibration):
     """The latent budget, by the rule of `calibrate_latent`."""
 
     kind = "eta"
+    revision = 2
 
     def __str__(self) -> str:
         return "calibration of the latent budget"
 
     def compute(self, store: Store, scratch: Path) -> Output:
         generator, errors = self._generator(store), store.record(self.baselines[0].data).tensors
+        least = float(errors["validation/psnr"].median())
         fit = calibration.calibrate_latent(
             self.models(store),
             generator,
             self.validation(store, None),
             sigma=generator.sigma,
-            projection_psnr=float(errors["validation/psnr"].median()),
+            projection_psnr=least,
             steps=self.steps,
         )
         grid = [
             {"sigmas": ratio, "psnr": trial.median_psnr, "accuracies": trial.accuracies}
             for ratio, trial in fit.trials.items()
         ]
-        metrics = {"eta": fit.eta, "sigmas": fit.sigmas, "least_psnr": fit.least_psnr, "grid": grid}
+        metrics = {"eta": fit.eta, "sigmas": fit.sigmas, "least_psnr": least, "grid": grid}
         return Output(metrics, {f"{ratio:g}": trial.psnr for ratio, trial in fit.trials.items()})
 
     def recheck(self, store: Store, record: Record, full: bool) -> None:
