@@ -20,6 +20,9 @@ parts:
       - file: notebooks/om_imagenet
       - file: notebooks/dmat
       - file: notebooks/trades_dmat
+  - caption: Beyond the papers
+    chapters:
+      - file: notebooks/bridge
   - caption: Your own work
     chapters:
       - file: notebooks/audit

@@ -17,7 +17,7 @@ dependencies:
   - pooch
   - pydantic>=2.7
   - safetensors
-  - scipy
+  - scipy>=1.15
   - tqdm
   - jupyter-book>=1.0.4,<2
   - ipykernel
@@ -27,6 +27,7 @@ dependencies:
   - papermill
   - pylatexenc
   - scikit-image
+  - scikit-learn
   - seaborn-base
   - timm
   - nbval

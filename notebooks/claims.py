@@ -67,6 +67,19 @@ prose_table(
     no model trained on. Our 95% intervals are paired over the test images, and widened by the
     spread over seeds.""",
 )
+
+# %% [markdown]
+# ## Ours, not the papers'
+#
+# Neither paper says any of these. They are what a reader of both might expect, and what the Fisher
+# paper leaves as future work.
+
+# %% tags=["remove-input"]
+prose_table(
+    rows["neither"].drop(columns="paper").rename(columns={"claim": "conjecture"}),
+    """**Our own conjectures.** Intervals are over test images for the first six, which use one
+    training run of each model, and over seeds for the rest. A factor is against Normal's mean.""",
+)
 if any((frame["verdict"] == UNMEASURED).any() for frame in rows.values()):
     say(
         f"""A claim is *{UNMEASURED}* if this profile stores no results for it. Its experiment

@@ -31,7 +31,7 @@ class Subject:
         if any(parameter.is_inference() for parameter in model.parameters()):
             model = copy.deepcopy(model)  # built in inference mode, which autograd refuses
         self.device = device_of(model, sample.device)
-        self._model = model
+        self.model = model
         self._dtype = dtype_of(model)
         self._asked_batch_size = batch_size
         self._weight_bytes = sum(parameter.nbytes for parameter in model.parameters())
@@ -43,7 +43,11 @@ class Subject:
         sizing.keep_freed_memory()
 
     def __call__(self, x: Tensor) -> Tensor:
-        return self._through(self._model, x)
+        return self._through(self.model, x)
+
+    def around(self, model: nn.Module, x: Tensor) -> "Subject":
+        """The subject of a model that contains this one, with the batch size that was asked for."""
+        return Subject(model, x, self._asked_batch_size)
 
     def batch_size(self, extra_bytes: int = 0) -> int:
         """How many samples go through at once, if each needs `extra_bytes` beside the model."""
@@ -88,9 +92,9 @@ class Subject:
     def _fastest_twin(self, exact: bool) -> Network:
         """Other people's models fail in a new memory format or precision in ways that cannot be
         listed, so each twin is tried on the probe, and dropped if it raises or disagrees."""
-        for dtype in twin.precisions(self._model, self.device, exact):
+        for dtype in twin.precisions(self.model, self.device, exact):
             with suppress(Exception):
-                module = twin.twin_of(self._model, foldable(self._model, self._probe), dtype)
+                module = twin.twin_of(self.model, foldable(self.model, self._probe), dtype)
                 network: Network = functools.partial(self._through, module)
                 if dtype is not None:
                     network = torch.autocast(self.device.type, dtype)(network)

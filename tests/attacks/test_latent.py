@@ -1,9 +1,12 @@
 import pytest
 import torch
-from oracles import Wrapped, halfspace
+from oracles import Wrapped, dense_fisher, halfspace, mlp
 from torch import nn
 
-from advgeo.attacks import OMFGSM, OMPGD
+from advgeo import evaluate, fisher
+from advgeo.attacks import OMFGSM, OMOSSA, OMPGD, smallest_budget
+from advgeo.manifold.generator import Architecture, Generator
+from advgeo.models import PullBack
 
 
 @pytest.fixture
@@ -49,9 +52,40 @@ def test_the_generator_comes_back_in_its_own_mode(scene):
     assert generator[1].weight.grad is None
 
 
-def test_missing_latents_and_a_wrong_range_are_named(scene):
+@pytest.mark.parametrize("attack", [OMPGD, OMOSSA])
+def test_missing_latents_and_a_wrong_range_are_named(scene, attack):
     model, generator, x, y, w, _ = scene
     with pytest.raises(ValueError, match="latents=w"):
-        OMPGD(generator, 0.1)(model, x, y)
+        attack(generator, 0.1)(model, x, y)
     with pytest.raises(ValueError, match=r"\[-1, 1\]"):
-        OMPGD(Wrapped(generator, after=lambda images: 2 * images - 1), 0.1)(model, x, y, w)
+        attack(Wrapped(generator, after=lambda images: 2 * images - 1), 0.1)(model, x, y, w)
+
+
+def test_the_pulled_back_matrix_is_jt_g_j_and_omossa_follows_its_top_eigenvector():
+    generator = Generator(Architecture((8, 8), 4, 1)).freeze().double()
+    model, w = mlp(3 * 8 * 8, 5).double(), generator.sample_latents(1)
+    x, y = generator(w), torch.tensor([0])
+    jacobian = torch.autograd.functional.jacobian(generator, w).view(x.numel(), w.numel())
+    dense = jacobian.T @ dense_fisher(model, x[0]) @ jacobian
+
+    values, vectors = fisher.spectrum(PullBack(model, generator), w, top=4)
+    flat = vectors[0].flatten(1)
+    torch.testing.assert_close(flat.T @ (values.T * flat), dense, rtol=0, atol=1e-12)
+
+    step = 0.3 * torch.linalg.eigh(dense).eigenvectors[:, -1].view_as(w)
+    ends = generator(torch.cat([w + step, w - step]))
+    worse = ends[model(ends).log_softmax(1)[:, 0].argmin()]
+    torch.testing.assert_close(OMOSSA(generator, 0.3)(model, x, y, w).inputs[0], worse)
+
+
+def test_omossa_breaks_a_linear_model_at_the_l2_distance_in_latents(scene):
+    model, generator, x, y, w, _ = scene
+    normal = (model[1].weight[1] @ generator[1].weight).detach().cpu()
+    distances = model(x.to(generator[1].weight))[:, 1].detach().abs().cpu() / normal.norm()
+    attacks = {
+        "short": OMOSSA(generator, 0.98 * distances),
+        "far": OMOSSA(generator, 1.02 * distances),
+    }
+    assert evaluate(model, (x, y, w), attacks).to_frame()["accuracy"].tolist() == [1, 0]
+    found = smallest_budget(OMOSSA(generator, 1.7 * distances), model, x, y, w)
+    torch.testing.assert_close(found.eps, distances, rtol=0.01, atol=0)

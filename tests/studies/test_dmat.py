@@ -2,15 +2,19 @@ from dataclasses import replace
 
 import pytest
 import torch
+from oracles import dense_fisher
 from torch.nn.functional import cross_entropy
 
 from advgeo import evaluate
-from advgeo.attacks import OMPGD, PGD, Fog
+from advgeo.attacks import OMOSSA, OMPGD, PGD, Fog
+from advgeo.studies.bridge.latent import Tangents
+from advgeo.studies.bridge.study import BridgeStudy
 from advgeo.studies.dmat.models import RandomLatent
 from advgeo.studies.om_imagenet.editions import Projected
 from advgeo.studies.profile import load_profile
 from advgeo.studies.registry import STUDIES
 from advgeo.studies.store import Store
+from advgeo.studies.verdicts import report_of
 from advgeo.studies.verification import verify
 
 TINY = """
@@ -139,3 +143,39 @@ def test_a_readers_model_gets_the_row_that_the_same_weights_have(study, monkeypa
     assert (own.to_numpy() != stored.to_numpy()).mean() < 0.01
     with pytest.raises(ValueError, match="1000 outputs"):
         study.verdicts_of("Yours", torch.nn.Sequential(model, torch.nn.Linear(10, 1000)))
+
+
+@pytest.fixture(scope="module")
+def bridge(study):
+    quick = load_profile("quick")
+    return BridgeStudy(replace(quick.bridge, samples=20, tangent_samples=3), study, None)
+
+
+def test_the_race_gives_omossa_the_length_of_the_boxs_corner(bridge):
+    """Golden."""
+    stage, study = bridge._races()["AT"], bridge.dmat
+    data = [part[:40] for part in study.manifold.data("test")]
+    corner = torch.full_like(data[2][0], study.store.record(study.eta).metrics["eta"]).norm()
+    attacks = {"OM-OSSA": OMOSSA(study.manifold.generator(), float(corner))}
+    expected = evaluate(study.model("AT"), data, attacks).correct["OM-OSSA"]
+    assert torch.equal(report_of(study.store.record(stage)).correct["OM-OSSA"], expected)
+
+
+def test_geometry_and_tangents_agree_with_dense_matrices(bridge):
+    """Golden."""
+    study, geometry = bridge.dmat, bridge._geometry()["AT"]
+    tangents = Tangents((study.defended("AT"),), 3)
+    model, generator = study.model("AT"), study.manifold.generator()
+    x, _, w = (part[0] for part in study.manifold.data("test"))
+    jacobian = torch.autograd.functional.jacobian(generator, w[None]).view(x.numel(), -1).double()
+    dense = dense_fisher(model, x).double()
+
+    stored = study.store.record(geometry).tensors
+    for space, matrix in ("pixel", dense), ("latent", jacobian.T @ dense @ jacobian):
+        top = torch.linalg.eigvalsh(matrix)[-1]
+        assert stored[f"{space} value"][0].item() == pytest.approx(top.item(), rel=1e-3)
+    direction = torch.linalg.eigh(dense).eigenvectors[:, -1]
+    inside = jacobian @ torch.linalg.pinv(jacobian, rtol=1e-5) @ direction
+    own = study.store.record(tangents).tensors["own"][0, 0]
+    assert own.item() == pytest.approx(inside.square().sum().item(), rel=0.01)
+    assert {finding.status for finding in verify([geometry, tangents], study.store)} == {"passed"}

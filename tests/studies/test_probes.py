@@ -69,7 +69,7 @@ def test_a_clipped_ensemble_attack_by_hand(study):
 
 def test_an_overlap_is_that_of_the_dense_matrices(study):
     """Golden, on networks with no max-pool, whose ties would make the gradient ambiguous."""
-    trial = study._trial(study.variant(0, dense=True, matrix="orthogonal"))
+    trial = study.trial(study.variant(0, dense=True, matrix="orthogonal"))
     stage = overlap_of(replace(trial, source=study.variant(1, dense=True)))
     ours, theirs = (m.load(study.store).cpu() for m in stage.dependencies())
     x = ours.normalize(DATASETS["bundled-mnist"].load("test")[0][0]).double()

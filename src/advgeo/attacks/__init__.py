@@ -7,7 +7,7 @@ from advgeo.attacks.elastic import Elastic
 from advgeo.attacks.fog import Fog
 from advgeo.attacks.gabor import Gabor
 from advgeo.attacks.jpeg import JPEG
-from advgeo.attacks.latent import OMFGSM, OMPGD
+from advgeo.attacks.latent import OMFGSM, OMOSSA, OMPGD
 from advgeo.attacks.one_step import FGM, FGSM, OSSA, Noise
 from advgeo.attacks.pgd import PGD
 from advgeo.attacks.queries import QueriesOnly
@@ -20,6 +20,7 @@ __all__ = [
     "FGSM",
     "JPEG",
     "OMFGSM",
+    "OMOSSA",
     "OMPGD",
     "OSSA",
     "PGD",

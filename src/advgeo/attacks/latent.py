@@ -1,20 +1,37 @@
-"""Attacks along a generator's manifold: x′ = g(w + λ) with ‖λ‖∞ ≤ eps (Lin et al., Eq. 3)."""
+"""Attacks along a generator's manifold: x′ = g(w + λ) for a short λ (Lin et al., Eq. 3)."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch import Tensor, nn
 
 from advgeo.attacks.boxed import Boxed
+from advgeo.attacks.budgets import Relative
+from advgeo.attacks.one_step import OSSA
 from advgeo.attacks.scene import Scene
 from advgeo.borrowing import dtype_of
-from advgeo.checks import check_drawn
+from advgeo.checks import Bounds, check_drawn
+from advgeo.models.pullback import PullBack
 from advgeo.randomness import Draws
+from advgeo.subject import Subject
 
 
 @dataclass(frozen=True)
 class _WithGenerator:
     generator: nn.Module
+
+    def draw(self, latents: Tensor, scene: Scene) -> Tensor:
+        return self.generator(latents.to(dtype_of(self.generator))).to(scene.x.dtype)
+
+    @torch.no_grad()
+    def check_generator(self, scene: Scene, bounds: Bounds) -> None:
+        images = self.draw(_latents_of(scene)[:2], scene)
+        if images.shape[1:] != scene.x.shape[1:]:
+            raise ValueError(
+                f"The generator makes images of shape {tuple(images.shape[1:])}, but x has "
+                f"{tuple(scene.x.shape[1:])}."
+            )
+        check_drawn(images, bounds)
 
 
 # The second base puts the generator first among the fields.
@@ -23,7 +40,7 @@ class OMPGD(Boxed, _WithGenerator):
     """PGD on the latents, called as `attack(model, x, y, latents=w)` with x = generator(w).
 
     `generator` is any module from latents to images within `bounds`, on the model's device.
-    `eps` and `step_size` are in the latents' own units.
+    `eps` (L∞) and `step_size` are in the latents' own units.
     """
 
     def modules(self) -> tuple[nn.Module, ...]:
@@ -33,22 +50,11 @@ class OMPGD(Boxed, _WithGenerator):
         return _latents_of(scene).shape[1:]
 
     def start(self, scene: Scene, draws: Draws) -> Tensor:
-        variable = super().start(scene, draws)
-        with torch.no_grad():
-            self._check(self.render(variable[:2], scene[:2]), scene)
-        return variable
+        self.check_generator(scene, self.bounds)
+        return super().start(scene, draws)
 
     def render(self, variable: Tensor, scene: Scene) -> Tensor:
-        latents = _latents_of(scene) + variable
-        return self.generator(latents.to(dtype_of(self.generator))).to(scene.x.dtype)
-
-    def _check(self, images: Tensor, scene: Scene) -> None:
-        if images.shape[1:] != scene.x.shape[1:]:
-            raise ValueError(
-                f"The generator makes images of shape {tuple(images.shape[1:])}, but x has "
-                f"{tuple(scene.x.shape[1:])}."
-            )
-        check_drawn(images, self.bounds)
+        return self.draw(_latents_of(scene) + variable, scene)
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,36 @@ class OMFGSM(OMPGD):
 
     def default_step_size(self, eps: Tensor) -> Tensor:
         return 1.2 * eps
+
+
+@dataclass(frozen=True)
+class OMOSSA(OSSA, _WithGenerator):
+    """OSSA on the latents: the top eigenvector of JᵀGJ, the Fisher matrix pulled back through the
+    generator's Jacobian. It is called as `OMPGD` is, but `eps` is an L2 length.
+
+    A box of half-width η around d latent entries has its corners at a length of η √d.
+    """
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.eps, Relative):
+            raise ValueError("OMOSSA has no L2 budget in pixels to be Relative.")
+
+    def modules(self) -> tuple[nn.Module, ...]:
+        return (self.generator,)
+
+    def direction(self, subject: Subject, scene: Scene) -> Tensor:
+        self.check_generator(scene, self.bounds)
+        latents = self.origin(scene)
+        pulled_back = subject.around(PullBack(subject.model, self.generator), latents)
+        return super().direction(pulled_back, replace(scene, x=latents))
+
+    def origin(self, scene: Scene) -> Tensor:
+        return _latents_of(scene).to(scene.x.dtype)
+
+    @torch.no_grad()
+    def render(self, variable: Tensor, subject: Subject, scene: Scene) -> Tensor:
+        return torch.cat([self.draw(part, scene) for part in variable.split(subject.batch_size())])
 
 
 def _latents_of(scene: Scene) -> Tensor:

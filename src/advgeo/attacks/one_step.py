@@ -27,7 +27,16 @@ class OneStep(Attack):
         return "l2"
 
     def point(self, subject: Subject, scene: Scene, direction: Tensor) -> Tensor:
-        return scene.clip(scene.x.addcmul(spread(scene.eps, direction), unit(direction, self.norm)))
+        step = spread(scene.eps, direction), unit(direction, self.norm)
+        return self.render(self.origin(scene).addcmul(*step), subject, scene)
+
+    def origin(self, scene: Scene) -> Tensor:
+        """Where the step starts."""
+        return scene.x
+
+    def render(self, variable: Tensor, subject: Subject, scene: Scene) -> Tensor:
+        """The images where it ends."""
+        return scene.clip(variable)
 
     def run(self, subject: Subject, scene: Scene, *, stop_early: bool) -> Outcome:
         direction = self.direction(subject, scene)

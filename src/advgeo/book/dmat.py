@@ -8,8 +8,8 @@ from torch import nn
 
 from advgeo.book.chapter import Chapter
 from advgeo.book.display import say
-from advgeo.evaluation import wilson_interval
 from advgeo.models.loading import build, description_of
+from advgeo.plots.tables import share_cell
 from advgeo.studies import registry
 from advgeo.studies.dmat import claims, quoted
 from advgeo.studies.dmat.study import DmatStudy, is_fitted
@@ -56,12 +56,9 @@ def accuracy_cells(
     """A row a model, with cells as `CELL_NOTE` and `FITTED_NOTE` describe them."""
 
     def cell(model: str, column: str) -> str:
-        right = verdicts[column][model][0]
-        low, high = wilson_interval(int(right.sum()), len(right))
-        fitted = is_fitted(model, column)
-        lines = [f"{100 * right.mean():.1f}{'†' * fitted}", f"{100 * low:.0f}–{100 * high:.0f}"]
+        ours = share_cell(verdicts[column][model][0], "†" * is_fitted(model, column))
         theirs = quoted.ACCURACIES.get(column, {}).get(model, math.nan)
-        return "\n".join(lines + ([f"[{theirs:.2f}]"] if with_paper and theirs >= 0 else []))
+        return f"{ours}\n[{theirs:.2f}]" if with_paper and theirs >= 0 else ours
 
     steps = study.settings.known_steps
     models = verdicts.index.unique("model")

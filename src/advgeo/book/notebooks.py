@@ -18,6 +18,7 @@ OPTIONAL_PAGES = {
     "cifar10": ("notebooks/cifar10",),
     "om_imagenet": ("notebooks/om_imagenet", "book/om-imagenet-data"),
     "dmat": ("notebooks/dmat", "notebooks/trades_dmat"),
+    "bridge": ("notebooks/bridge",),
 }
 
 

@@ -81,7 +81,7 @@ def _verdicts(
     """Which samples stay right, and which gave the attack no gradient."""
     if isinstance(attack, OneStep):
         # A sweep over budgets shares one direction.
-        settings = repr(replace(attack, eps=0))
+        settings = repr([replace(attack, eps=0), *map(id, attack.modules())])
         if settings not in directions:
             directions[settings] = attack.direction(subject, scene)
         inputs = attack.point(subject, scene, directions[settings])

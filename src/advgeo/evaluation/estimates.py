@@ -27,6 +27,11 @@ class Estimate(NamedTuple):
         return cls.around(values.mean(), stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
 
     @classmethod
+    def of_factor(cls, factors: ArrayLike) -> Self:
+        """The geometric mean, with the t interval of the logarithms."""
+        return cls(*np.exp(cls.of_mean(np.log(factors))))
+
+    @classmethod
     def of_ratio(cls, numerators: ArrayLike, denominators: ArrayLike) -> Self:
         """The ratio of the means of paired samples, by the delta method; NaN if it has none."""
         above, below = np.asarray(numerators, dtype=float), np.asarray(denominators, dtype=float)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from advgeo.evaluation import wilson_interval
 from advgeo.evaluation.estimates import Estimate
 
 
@@ -16,6 +17,17 @@ def mean_and_spread(values: pd.Series, digits: int) -> str:
 def percent(values: pd.Series, digits: int = 1) -> str:
     """`mean_and_spread` of fractions, in percent."""
     return mean_and_spread(100 * values, digits)
+
+
+def with_interval(estimate: Estimate, digits: int) -> str:
+    value, low, high = (f"{number:.{digits}f}".replace("-", "−") for number in estimate)
+    return f"{value} ({low} to {high})"
+
+
+def share_cell(right: pd.Series, mark: str = "") -> str:
+    """An accuracy in percent, above its 95% Wilson interval."""
+    low, high = wilson_interval(int(right.sum()), len(right))
+    return f"{100 * right.mean():.1f}{mark}\n{100 * low:.0f}–{100 * high:.0f}"
 
 
 def over_seeds(

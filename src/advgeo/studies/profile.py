@@ -8,11 +8,12 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from advgeo.studies.amounts import explained
+from advgeo.studies.bridge.settings import BridgeSettings
 from advgeo.studies.dmat.settings import DmatSettings
 from advgeo.studies.fisher_paper.settings import CifarSettings, FisherSettings, ProbeSettings
 from advgeo.studies.om_imagenet.settings import OmImagenetSettings
 
-StudyName = Literal["mnist", "probes", "cifar10", "om_imagenet", "dmat"]
+StudyName = Literal["mnist", "probes", "cifar10", "om_imagenet", "dmat", "bridge"]
 PUBLISHED = "standard"
 _BUILT_IN = resources.files("advgeo.studies") / "profiles"
 
@@ -27,6 +28,7 @@ class Profile(BaseModel):
     cifar10: CifarSettings
     om_imagenet: OmImagenetSettings
     dmat: DmatSettings
+    bridge: BridgeSettings
 
 
 def load_profile(name: str | Path = PUBLISHED) -> Profile:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
+from advgeo.studies.bridge.study import BridgeStudy
 from advgeo.studies.dmat.study import DmatStudy
 from advgeo.studies.fisher_paper.cifar import CifarStudy
 from advgeo.studies.fisher_paper.probes import ProbeStudy
@@ -29,12 +30,18 @@ def dmat_study(profile: Profile, store: Store) -> DmatStudy:
     return DmatStudy(profile.dmat, om_imagenet_study(profile, store))
 
 
+def bridge_study(profile: Profile, store: Store) -> BridgeStudy:
+    probes = ProbeStudy(profile.probes, store)
+    return BridgeStudy(profile.bridge, dmat_study(profile, store), probes)
+
+
 STUDIES: dict[str, Callable[[Profile, Store], Study]] = {
     "mnist": lambda profile, store: FisherStudy(profile.mnist, store),
     "probes": lambda profile, store: ProbeStudy(profile.probes, store),
     "cifar10": lambda profile, store: CifarStudy(profile.cifar10, store),
     "om_imagenet": om_imagenet_study,
     "dmat": dmat_study,
+    "bridge": bridge_study,
 }
 
 

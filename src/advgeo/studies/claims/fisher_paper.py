@@ -6,7 +6,6 @@ Intervals are over seeds, but over test images for CIFAR-10, which has one seed.
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from advgeo.evaluation.estimates import Estimate
@@ -23,28 +22,28 @@ ABOUT_HALF = 2 / 3
 TRANSFERS = "the attack is transferred"
 
 
-def _by_seed(frame: pd.DataFrame, value: str = "fooling_ratio", **labels: Any) -> pd.Series:
+def by_seed(frame: pd.DataFrame, value: str = "fooling_ratio", **labels: Any) -> pd.Series:
     """Each seed's mean in points, over the rows with all the labels; a tuple allows several."""
     for name, wanted in labels.items():
         frame = frame[frame[name].isin(wanted if isinstance(wanted, tuple) else [wanted])]
     return 100 * frame.groupby("seed")[value].mean()
 
 
-def _gap(frame: pd.DataFrame, column: str, pair: Sequence[str], **labels: Any) -> Estimate:
-    first, second = (_by_seed(frame, **labels | {column: name}) for name in pair)
+def gap(frame: pd.DataFrame, column: str, pair: Sequence, **labels: Any) -> Estimate:
+    first, second = (by_seed(frame, **labels | {column: name}) for name in pair)
     return Estimate.of_mean(first - second)
 
 
 def _eigenvalue_factor(study: ProbeStudy, model: str, average: str) -> Estimate:
-    logs = np.log(study.overlaps().groupby(["model", "seed"])["value"].agg(average))
-    return Estimate(*np.exp(Estimate.of_mean(logs[model] - logs["undefended"])))
+    values = study.overlaps().groupby(["model", "seed"])["value"].agg(average)
+    return Estimate.of_factor(values[model] / values["undefended"])
 
 
 def _best_direction(study: FisherStudy) -> Iterator[Check]:
     frames = [study.fooling(["undefended"], EPSILON, iterated) for iterated in (False, True)]
     frame = pd.concat(frames).query("training == 'augmented'")
     for rival, access in ("FGSM", "transfer"), ("gradient", "transfer"), ("PGD", "white box"):
-        lead = _gap(frame, "attack", ("OSSA", rival), access=access)
+        lead = gap(frame, "attack", ("OSSA", rival), access=access)
         yield Check(f"lead over {rival}, {access}", lead, low=0, limit="the rival is FGSM")
 
 
@@ -74,9 +73,9 @@ def _defends(study: FisherStudy, defence: str) -> Iterator[Check]:
     pair = "undefended", defence
     one_step, iterated = (study.fooling(pair, EPSILON, it) for it in (False, True))
     alike = {"training": "augmented"}
-    gain = _gap(one_step, "defence", pair, access="transfer", attack=ITS_ATTACKS, **alike)
+    gain = gap(one_step, "defence", pair, access="transfer", attack=ITS_ATTACKS, **alike)
     yield Check("gain by transfer", gain, low=LEAST_GAIN)
-    gain = _gap(iterated, "defence", pair, **alike)
+    gain = gap(iterated, "defence", pair, **alike)
     yield Check("gain under white-box PGD", gain, low=LEAST_GAIN, limit=TRANSFERS)
 
 
@@ -84,7 +83,7 @@ def _trained_alike(study: FisherStudy) -> Iterator[Check]:
     pair = "undefended", "OPP"
     frame = study.fooling(pair).query("access == 'transfer'")
     for training in study.trainings:
-        gain = _gap(frame, "defence", pair, training=training, attack=ITS_ATTACKS)
+        gain = gap(frame, "defence", pair, training=training, attack=ITS_ATTACKS)
         yield Check(f"all budgets, both {training}", gain, LEAST_GAIN, limit="both are augmented")
 
 
@@ -92,7 +91,7 @@ def _halves(study: FisherStudy) -> Iterator[Check]:
     frame = study.fooling(["OPP", "EVS"], EPSILON).query("access == 'transfer'")
     for training in study.trainings:
         pair = (
-            _by_seed(frame, defence=defence, training=training, attack=ITS_ATTACKS)
+            by_seed(frame, defence=defence, training=training, attack=ITS_ATTACKS)
             for defence in ("OPP", "EVS")
         )
         ratio = Estimate.of_ratio(*pair)
@@ -102,7 +101,7 @@ def _halves(study: FisherStudy) -> Iterator[Check]:
 def _capacity(study: ProbeStudy) -> Iterator[Check]:
     frame = study.mechanisms().query("share == 1")
     wide, narrow, undefended = (
-        _by_seed(frame, "clean_accuracy", network=network, matrix=matrix)
+        by_seed(frame, "clean_accuracy", network=network, matrix=matrix)
         for network, matrix in (("wide LeNet", PAPERS), ("LeNet", PAPERS), ("LeNet", UNDEFENDED))
     )
     yield Check("gain from width, on MNIST", Estimate.of_mean(wide - narrow), low=0)
@@ -112,13 +111,13 @@ def _capacity(study: ProbeStudy) -> Iterator[Check]:
 
 def _key(study: ProbeStudy) -> Iterator[Check]:
     frame = study.attackers().query("model == 'OPP' and not clipped")
-    worth = _gap(frame, "attacker", ("true Q", "no Q"), attack=ITS_ATTACKS)
+    worth = gap(frame, "attacker", ("true Q", "no Q"), attack=ITS_ATTACKS)
     yield Check("what Q adds to the paper's attacker", worth, low=LEAST_GAIN)
     for attacker, attack, limit in (
         ("no Q", ITS_ATTACKS, "“fail” means “weaken”"),
         ("queries", "PGD", "the attacker cannot query"),
     ):
-        ratio = Estimate.of_mean(_by_seed(frame, attacker=attacker, attack=attack))
+        ratio = Estimate.of_mean(by_seed(frame, attacker=attacker, attack=attack))
         yield Check(f"fooling ratio with {attacker}", ratio, high=5, limit=limit)
 
 
@@ -130,8 +129,8 @@ def _suppresses(study: ProbeStudy) -> Iterator[Check]:
 
 def _is_smoothing(study: ProbeStudy) -> Iterator[Check]:
     frame = study.defences().query("not clipped")
-    gap = _gap(frame, "model", ("EVS", "label smoothing"), access="transfer", attack=ITS_ATTACKS)
-    yield Check("gap in fooling ratio", gap, -5, 5)
+    lead = gap(frame, "model", ("EVS", "label smoothing"), access="transfer", attack=ITS_ATTACKS)
+    yield Check("gap in fooling ratio", lead, -5, 5)
 
 
 def _defends_on_cifar(study: CifarStudy) -> Iterator[Check]:

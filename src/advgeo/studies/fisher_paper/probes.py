@@ -82,7 +82,8 @@ class ProbeStudy:
     def _surrogate(self, seed: int, **changes: Any) -> Variant:
         return self.variant(SURROGATE_SEEDS + seed, **changes)
 
-    def _trial(self, target: Variant, attacker: str = "no Q") -> Trial:
+    def trial(self, target: Variant, attacker: str = "no Q") -> Trial:
+        """What one of ATTACKERS does to `target`."""
         s, seed = self.settings, target.seed
         trial = Trial(target, (s.epsilon,), attacks=TRANSFERRED, effort=s.effort)
         first, *others = (self._surrogate(n, matrix=PAPERS) for n in range(s.ensemble))
@@ -99,7 +100,7 @@ class ProbeStudy:
         return itertools.product(*labels, range(self.settings.seeds))
 
     def _transfers(self) -> dict[tuple[str, int], Trial]:
-        return {cell: self._trial(self.named(*cell)) for cell in self._with_seeds(MODELS)}
+        return {cell: self.trial(self.named(*cell)) for cell in self._with_seeds(MODELS)}
 
     def _mechanisms(self) -> dict[tuple, Trial]:
         s = self.settings
@@ -114,7 +115,7 @@ class ProbeStudy:
             *self._with_seeds(["LeNet"], [UNDEFENDED], s.shares),
         ]
         return {
-            (network, matrix, share, seed): self._trial(
+            (network, matrix, share, seed): self.trial(
                 self.variant(seed, matrix=matrix, share=share, **networks[network])
             )
             for network, matrix, share, seed in cells
@@ -122,7 +123,7 @@ class ProbeStudy:
 
     def _attackers(self) -> dict[tuple, Trial]:
         return {
-            (name, attacker, seed): self._trial(self.named(name, seed), attacker)
+            (name, attacker, seed): self.trial(self.named(name, seed), attacker)
             for attacker, name, seed in self._with_seeds(ATTACKERS, MODELS[:2])
             if (name, attacker) != ("undefended", "true Q")
         }
@@ -130,6 +131,6 @@ class ProbeStudy:
     def _defences(self) -> dict[tuple, Trial]:
         attackers = {"transfer": "no Q", "white box": "white box"}
         return {
-            (name, access, seed): self._trial(self.named(name, seed), attackers[access])
+            (name, access, seed): self.trial(self.named(name, seed), attackers[access])
             for name, access, seed in self._with_seeds(MODELS, attackers)
         }

@@ -34,7 +34,7 @@ class Spectra(Stage):
 
     def compute(self, store: Store, scratch: Path) -> Output:
         tensors = self._measure(store, self.samples)
-        return Output({"n": len(tensors["values"])}, tensors)
+        return Output({"n": min(map(len, tensors.values()))}, tensors)
 
     def recheck(self, store: Store, record: Record, full: bool) -> None:
         fresh = self._measure(store, self.samples if full else min(self.samples, 100))
@@ -46,7 +46,7 @@ class Spectra(Stage):
                 raise MismatchError(f"{int((~agree).sum())} of {len(now)} {name} differ by over 1%")
 
     def _measure(self, store: Store, count: int) -> dict[str, Tensor]:
-        values, _, logits = _spectrum(self.model, store, count, top=9)
+        values, _, logits = top_pairs(self.model, store, count, top=9)
         return {"values": values, "probabilities": logits.softmax(1)}
 
 
@@ -63,8 +63,8 @@ class Overlap(Spectra):
         return f"overlap of {self.model} with {self.other}"
 
     def _measure(self, store: Store, count: int) -> dict[str, Tensor]:
-        values, ours, logits = _spectrum(self.model, store, count, top=1)
-        theirs = _spectrum(self.other, store, count, top=1)[1]
+        values, ours, logits = top_pairs(self.model, store, count, top=1)
+        theirs = top_pairs(self.other, store, count, top=1)[1]
         cosines = (ours * theirs).flatten(2).sum(2).abs()
         return {"values": values, "cosines": cosines, "margins": -logits.topk(2).values.diff()}
 
@@ -103,7 +103,8 @@ def predictive_power(overlaps: pd.DataFrame, measure: str) -> pd.Series:
     return runs[["fooled", measure]].apply(area)
 
 
-def _spectrum(stage: Model, store: Store, count: int, top: int) -> tuple[Tensor, Tensor, Tensor]:
+def top_pairs(stage: Model, store: Store, count: int, top: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Eigenvalues, eigenvectors and logits at the first test images."""
     model = stage.load(store)
     x, _ = stage.test_data(model, count)
     with torch.no_grad(), full_precision():

@@ -1,0 +1,56 @@
+"""Estimates from `BridgeStudy`'s frames. Each model has one seed, so intervals are over images."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from advgeo.evaluation.estimates import Estimate
+
+SPACES = ("pixel", "latent")
+RESAMPLES = 1000
+
+
+def lead(races: pd.DataFrame, rival: str) -> Estimate:
+    """How much more accuracy OM-OSSA removes than `rival`: in points, averaged over the models."""
+    gaps = races[rival].astype(float) - races["OM-OSSA"]
+    return Estimate.of_mean(100 * gaps.groupby("image").mean())
+
+
+def eigenvalue_factor(
+    geometry: pd.DataFrame, model: str, space: str, against: str = "Normal"
+) -> Estimate:
+    """One model's mean top eigenvalue over another's, with a paired bootstrap interval."""
+    values = [geometry.loc[name, f"{space} value"].to_numpy(float) for name in (model, against)]
+    return _bootstrapped(lambda above, below, axis: above.mean(axis) / below.mean(axis), values)
+
+
+def prediction(geometry: pd.DataFrame, model: str, space: str) -> dict[str, Estimate]:
+    """Rank correlations with the smallest breaking budget, on the images that `model` gets right:
+    of the eigenvalue (negated), of the margin, and the first's lead over the second."""
+    images = geometry.loc[model].query(f"`{space} budget` > 0")
+    columns = -images[f"{space} value"], images["margin"], images[f"{space} budget"]
+    ranks = [stats.rankdata(column) for column in columns]
+    statistics = {
+        "eigenvalue": lambda value, _, budget, axis: _correlation(value, budget, axis),
+        "margin": lambda _, margin, budget, axis: _correlation(margin, budget, axis),
+        "lead": lambda value, margin, budget, axis: (
+            _correlation(value, budget, axis) - _correlation(margin, budget, axis)
+        ),
+    }
+    return {name: _bootstrapped(statistic, ranks) for name, statistic in statistics.items()}
+
+
+def _correlation(first: np.ndarray, second: np.ndarray, axis: int) -> np.ndarray:
+    return stats.pearsonr(first, second, axis=axis).statistic
+
+
+def _bootstrapped(statistic: Callable, samples: list[np.ndarray]) -> Estimate:
+    if len(samples[0]) < 2:
+        return Estimate(math.nan, math.nan, math.nan)
+    found = stats.bootstrap(
+        samples, statistic, n_resamples=RESAMPLES, paired=True, method="percentile", rng=0
+    )
+    return Estimate(statistic(*samples, axis=-1), *found.confidence_interval)

@@ -1,0 +1,20 @@
+"""The part of a profile that sizes our own experiments."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from advgeo.studies.amounts import Amount, Count
+from advgeo.training import Recipe
+
+
+@dataclass(frozen=True)
+class BridgeSettings:
+    samples: Annotated[Count, Field(ge=2)]  # the first test images, for spectra and budgets
+    tangent_samples: Annotated[Count, Field(ge=2)]
+    search_steps: Count  # of PGD, at each budget that the search tries
+    rotations: Annotated[tuple[Count, ...], Field(min_length=1)]  # how many Qs a model draws from
+    table_seeds: Count  # each splits the table anew
+    table_budgets: Annotated[tuple[Amount, ...], Field(min_length=1)]  # ‖δ‖₂ / ‖x‖₂
+    table_recipe: Recipe

@@ -1,0 +1,78 @@
+"""What neither paper claims, but a reader of both might expect. Accuracies are in points."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from advgeo.evaluation.estimates import Estimate
+from advgeo.studies.bridge import findings
+from advgeo.studies.bridge.latent import EQUAL_COST
+from advgeo.studies.bridge.study import BridgeStudy
+from advgeo.studies.bridge.tabular import TABLES
+from advgeo.studies.claims.fisher_paper import EPSILON, ITS_ATTACKS, LEAST_GAIN, by_seed, gap
+from advgeo.studies.claims.rule import Check, Claim
+
+
+def _best_direction(study: BridgeStudy) -> Iterator[Check]:
+    races = study.races()
+    for rival in "OM-FGSM", "gradient", EQUAL_COST:
+        lead = findings.lead(races, rival)
+        yield Check(f"lead over {rival}", lead, low=0, limit="the rival is OM-FGSM")
+
+
+def _tangent(study: BridgeStudy) -> Iterator[Check]:
+    shares = 100 * study.tangents().loc["Normal"]
+    above = Estimate.of_mean(shares["own"] - shares["noise"])
+    yield Check("% in the tangent space, less a random direction's", above, low=0)
+    half = "a small part counts"
+    yield Check("% in it", Estimate.of_mean(shares["own"]), low=50, limit=half)
+
+
+def _lowers(model: str, spaces: tuple[str, str], study: BridgeStudy) -> Iterator[Check]:
+    for space in spaces:
+        factor = findings.eigenvalue_factor(study.geometry(), model, space)
+        yield Check(f"factor, {space}s", factor, high=1, limit=f"it is that of the {spaces[0]}s")
+
+
+def _predicts(study: BridgeStudy) -> Iterator[Check]:
+    found = findings.prediction(study.geometry(), "DMAT", "pixel")
+    yield Check("rank correlation, for DMAT", found["eigenvalue"], low=0)
+    yield Check("lead over the margin", found["lead"], low=0, limit="the margin is not allowed")
+
+
+def _drawing(study: BridgeStudy) -> Iterator[Check]:
+    frame, counts = study.drawings().query("not clipped"), (1, max(study.settings.rotations))
+    gain = gap(frame, "count", counts, attacker="one Q")
+    yield Check("gain against an attack on one of the Qs", gain, low=LEAST_GAIN)
+    left = Estimate.of_mean(by_seed(frame, count=counts[1], attacker="averaged"))
+    yield Check("fooling ratio, averaged", left, high=5, limit="the attacker does not average")
+
+
+def _as_if_random(study: BridgeStudy) -> Iterator[Check]:
+    behind = study.overlaps().loc["OPP"]
+    ratio = Estimate.of_factor(behind["measured"] / behind["expected"])
+    yield Check("squared cosine over its expectation", ratio, 0.5, 2)
+
+
+def _on_tables(column: str, pair: tuple, least: float, study: BridgeStudy) -> Iterator[Check]:
+    frame = study.tables().query(f"epsilon == {EPSILON}")
+    labels = {"model": "undefended", "attack": ITS_ATTACKS}
+    for table in TABLES:
+        found = gap(frame, column, pair, table=table, **labels)
+        yield Check(table, found, low=least, limit="the table is the wines'")
+
+
+_CHECKS: dict[str, Callable] = {
+    "The top eigenvector is the best latent attack": _best_direction,
+    "The most sensitive pixel direction lies along the manifold": _tangent,
+    "AT lowers the top eigenvalue": partial(_lowers, "AT", ("pixel", "latent")),
+    "OM-AT lowers it": partial(_lowers, "OM-AT (PGD)", ("latent", "pixel")),
+    "DMAT lowers it": partial(_lowers, "DMAT", ("pixel", "latent")),
+    "The top eigenvalue predicts the breaking budget": _predicts,
+    "Drawing Q at random protects a model": _drawing,
+    "Behind Q, eigenvectors overlap as if rotated at random": _as_if_random,
+    "OSSA beats FGSM on tables": partial(_on_tables, "attack", ("OSSA", "FGSM"), 0),
+    "OPP weakens transfer on tables": partial(
+        _on_tables, "model", ("undefended", "OPP"), LEAST_GAIN
+    ),
+}
+CLAIMS = [Claim(words, "", "bridge", "bridge", checks) for words, checks in _CHECKS.items()]
