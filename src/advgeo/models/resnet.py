@@ -16,10 +16,16 @@ class _Block(nn.Module):
         self.first = _conv_norm(inputs, outputs, 3, stride)
         self.second = _conv_norm(outputs, outputs, 3)
         keeps_shape = inputs == outputs and stride == 1
-        self.skip = nn.Identity() if keeps_shape else _conv_norm(inputs, outputs, 1, stride)
+        # Training a strided 1 x 1 convolution of under 16 channels corrupts memory on a CPU (oneDNN
+        # issue 6035), so that one gets its pixels picked beforehand.
+        early = stride if inputs < 16 else 1
+        self.pick = nn.AvgPool2d(1, early) if early > 1 else nn.Identity()
+        self.skip = (
+            nn.Identity() if keeps_shape else _conv_norm(inputs, outputs, 1, stride // early)
+        )
 
     def forward(self, x: Tensor) -> Tensor:
-        return (self.second(self.first(x).relu_()) + self.skip(x)).relu_()
+        return (self.second(self.first(x).relu_()) + self.skip(self.pick(x))).relu_()
 
 
 class SmallResNet(nn.Sequential):
