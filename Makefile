@@ -2,7 +2,7 @@ PROFILE ?= standard
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: book test lint bench
+.PHONY: book test lint bench gpu-check
 
 book: .venv/book.installed
 	$(BIN)/advgeo book --profile "$(PROFILE)"
@@ -17,10 +17,16 @@ lint: .venv/lint.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy src
 
-# torchattacks pins an old requests, which it does not need here.
-bench: .venv/bench.installed
-	$(BIN)/pip install --quiet --no-deps torchattacks
+bench: .venv/peers
 	$(BIN)/python -m benchmarks $(SUITES)
+
+gpu-check: .venv/test.installed .venv/peers
+	$(BIN)/python -m benchmarks.gpu_check
+
+# torchattacks pins an old requests, which it does not need here.
+.venv/peers: .venv/bench.installed
+	$(BIN)/pip install --quiet --no-deps torchattacks
+	touch $@
 
 .venv/%.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable ".[$*]"

@@ -32,6 +32,7 @@ parts:
   - caption: Reference
     chapters:
       - file: book/rerunning
+      - file: book/full-size
       - file: book/results
       - file: book/om-imagenet-data
       - file: book/api

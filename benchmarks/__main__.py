@@ -16,8 +16,9 @@ SUITES = {
     "training": "training:epoch",
     "projection": "projection:to_equal_loss",
     "audit": "audit:whole_command",
+    "evaluate-offline": "attacks:offline_evaluation",
 }
-ONLY_WHEN_NAMED = ("projection", "audit")  # they need data
+ONLY_WHEN_NAMED = ("projection", "audit", "evaluate-offline")  # two need data, and one repeats
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")

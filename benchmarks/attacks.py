@@ -33,9 +33,8 @@ def _raced(case, count, steps, with_evaluate):
     return seconds[fastest], seconds, results, cells
 
 
-def evaluation():
+def evaluation(undefended=(subjects.lenet, subjects.small_resnet, subjects.resnet18)):
     """`evaluate` with PGD-50."""
-    undefended = subjects.lenet, subjects.small_resnet, subjects.resnet18
     for build, floor in (subjects.robust_lenet, 2), *((build, 10) for build in undefended):
         for count in build().sizes:
             peer, seconds, results, cells = _raced(build(), count, 50, with_evaluate=True)
@@ -49,6 +48,10 @@ def evaluation():
                 "Floor": f"{floor}×",
             }
             yield Row(cells, ratio >= floor)
+
+
+def offline_evaluation():
+    return evaluation((subjects.lenet, subjects.small_resnet))
 
 
 def steps():

@@ -21,7 +21,7 @@
 # OPP](probes.ipynb). With stored results the chapter runs in under a minute.
 
 # %% tags=["parameters", "hide-cell"]
-profile = "standard"  # quick, standard, or a TOML file
+profile = "standard"  # quick, standard, paper, or a TOML file
 eta = None  # attack budget: L∞, on latents, in raw W; None takes the calibrated one
 
 # %% tags=["hide-input"]

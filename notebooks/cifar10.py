@@ -20,7 +20,7 @@
 # You need [OPP](opp.ipynb) and [EVS](evs.ipynb). With stored results the chapter runs in seconds.
 
 # %% tags=["parameters", "hide-cell"]
-profile = "standard"  # quick, standard, or a TOML file
+profile = "standard"  # quick, standard, paper, or a TOML file
 epsilon = None  # attack budget of the last section, as a share of the normalised image's length
 mu = None  # training: the weight of the EVS penalty
 seeds = None  # how many training seeds; None, here and above, takes the profile's

@@ -17,7 +17,7 @@
 # [a rule](#the-rule) computes it from the stored results. The page runs in seconds.
 
 # %% tags=["parameters", "remove-cell"]
-profile = "standard"  # quick, standard, or a TOML file
+profile = "standard"  # quick, standard, paper, or a TOML file
 
 # %% tags=["remove-input"]
 from advgeo.book import open_chapter, prose_table, say

@@ -22,7 +22,7 @@
 # results the chapter runs in under a minute.
 
 # %% tags=["parameters", "hide-cell"]
-profile = "standard"  # quick, standard, or a TOML file
+profile = "standard"  # quick, standard, paper, or a TOML file
 # Each None takes the value of the profile. Attack budgets retrain nothing:
 epsilon = None  # L∞, on pixels in [0, 1]
 eta = None  # L∞, on latents, in raw W
@@ -186,11 +186,15 @@ table(
     latent. The rule asks for {fit["least_psnr"]:.1f} dB or more, which gives
     η = {fit["sigmas"]:g} σ = {fit["eta"]:.3g}. The last columns are attacked accuracies.""",
 )
+if study.calibrated.eta or study.calibrated.budgets:
+    say("This profile fixes budgets of its own, so the rules here are only for comparison.")
 
 # %% tags=["remove-input"]
-defended = study.model("AT")
+defended, shown_steps = study.model("AT"), min(20, settings.known_steps)
 moved = {
-    f"{share:g} η": OMPGD(generator, share * eta, steps=20, seed=0)(defended, x, y, w).inputs
+    f"{share:g} η": OMPGD(generator, share * eta, steps=shown_steps, seed=0)(
+        defended, x, y, w
+    ).inputs
     for share in (1, 2, 4, 8)
 }
 show(
@@ -243,7 +247,7 @@ table(
 
 # %% tags=["remove-input"]
 samples = {
-    name: unforeseen_attack(name, budget, steps=20)(defended, x, y).inputs
+    name: unforeseen_attack(name, budget, shown_steps)(defended, x, y).inputs
     for name, budget in frozen["budgets"].items()
 }
 show(

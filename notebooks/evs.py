@@ -21,7 +21,7 @@
 # stored results the chapter runs in seconds; a new `mu` with one seed takes a few minutes.
 
 # %% tags=["parameters", "hide-cell"]
-profile = "standard"  # quick, standard, or a TOML file
+profile = "standard"  # quick, standard, paper, or a TOML file
 mu = None  # training: the weight of the penalty; None takes the profile's
 epsilon = 0.3  # attack budget: the L2 length of the step, as a share of the normalised image's
 seeds = None  # how many training seeds; None takes the profile's

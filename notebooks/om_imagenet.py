@@ -22,7 +22,7 @@
 # It needs no earlier chapter. With stored results it runs in seconds and downloads nothing.
 
 # %% tags=["parameters", "hide-cell"]
-profile = "standard"  # quick, standard, or a TOML file
+profile = "standard"  # quick, standard, paper, or a TOML file
 images = "bundled"  # the originals in Figure 1: "bundled" (scikit-image's photos) or "dataset"
 photo = None  # the path of an image file of your own, to project
 
@@ -38,6 +38,7 @@ from advgeo.book import open_chapter, say, show, table
 from advgeo.book.examples import first_of_each_class
 from advgeo.manifold.generator import mix_styles
 from advgeo.manifold.perceptual import random_features
+from advgeo.manifold.tangent import jacobian
 from advgeo.plots import manifold as plots
 from advgeo.plots import tables
 from advgeo.plots.images import image_grid
@@ -80,13 +81,13 @@ show(
 g = study.generator()
 x, y, w = study.data("test")
 
-torch.testing.assert_close(g(w[:100]), x[:100], atol=1e-4, rtol=0)
+torch.testing.assert_close(g(w[:8]), x[:8], atol=1e-4, rtol=0)
 assert torch.equal(w.half().float(), w)  # stored in half precision, and drawn after rounding
 
 # %% tags=["remove-input"]
-examples = first_of_each_class(y, 14)
+examples, names = first_of_each_class(y, 14), study.source.class_names
 show(
-    plots.sheet(dict(zip(study.source.class_names, x[examples], strict=True))),
+    plots.sheet({names[y[rows[0]]]: x[rows] for rows in examples}),
     """**OM-ImageNet.** The first test images of each class, not chosen by eye. The generator
     drew every one of them from its stored latent.""",
     alt="Ten rows of small generated images, one row for each class.",
@@ -110,7 +111,7 @@ show(
 
 
 # %%
-def synthesis(latents):
+def synthesis(g, latents):
     h = g.constant.expand(len(latents), -1, -1, -1)
     for layer, style in zip(g.layers, latents.unbind(1), strict=True):
         h = layer.convolution(h) + layer.noise_strength * layer.noise + layer.bias
@@ -119,7 +120,8 @@ def synthesis(latents):
     return (g.to_rgb(h) / 2 + 0.5).clamp(0, 1)
 
 
-torch.testing.assert_close(synthesis(w[:8]), x[:8], atol=1e-3, rtol=0)
+exact, few = copy.deepcopy(g).double(), w[:2].double()
+torch.testing.assert_close(synthesis(exact, few), exact(few))
 
 # %% [markdown]
 # Notice that each layer reads a row of its own. Sampling gives all the rows the same style;
@@ -173,7 +175,7 @@ show(
 # resolution, and colour at high.
 
 # %%
-ends = w[examples[[0, 4, 7, 9], 0]]
+ends = w[examples[torch.linspace(0, len(examples) - 1, 4).long(), 0]]
 steps = torch.linspace(0, 1, 9).view(-1, 1, 1)
 lines = [g(torch.lerp(ends[i], ends[i + 1], steps)) for i in (0, 2)]
 
@@ -217,12 +219,12 @@ show(
 network = random_features()
 distance = 0
 for a, b, weights in zip(
-    network.activations(x[:8]), network.activations(x[8:16]), network.channel_weights, strict=True
+    network.activations(x[:2]), network.activations(x[2:4]), network.channel_weights, strict=True
 ):  # a and b are (images, positions, channels)
     gap = F.normalize(a, dim=2) - F.normalize(b, dim=2)
     distance += (gap**2 @ weights).mean(1)
 
-torch.testing.assert_close(network(x[:8], x[8:16]), distance)
+torch.testing.assert_close(network(x[:2], x[2:4]), distance)
 
 # %% [markdown]
 # The authors' code minimises a variant of {eq}`projection` with 1,000 steps of Adam from the mean
@@ -262,11 +264,11 @@ say(
     f"""That loss is {target:.3f}. Our route {page.race_verdict(study, "ours")}. Without the
     encoder it {page.race_verdict(study, "ours, no encoder")}. The encoder is paid for once: it
     trained for {page.training_time(study, "encoder")}. The data set itself was projected with
-    {settings.descent.steps} steps. For this generator σ = {g.sigma:.2f}.
+    {study.projected.projector.descent.steps} steps. For this generator σ = {g.sigma:.2f}.
 
     Two things temper that comparison. The authors' learning rate is kept as it is, though it was
-    set for another generator and loss; tuned for ours, Adam might do better. And at our
-    {settings.descent.steps} steps the latents lie {study.errors()["distance"].mean():.1f} σ from
+    set for another generator and loss; tuned for ours, Adam might do better. And the data set's
+    latents lie {study.errors()["distance"].mean():.1f} σ from
     the mean, where the authors' full run ends at {runs["distance"].iloc[-1]:.1f} σ: part of any
     speed comes from moving out sooner."""
 )
@@ -290,7 +292,6 @@ show(
 
 # %% tags=["remove-input"]
 errors = study.errors()
-names = study.source.class_names
 show(
     plots.errors_by_class(
         errors,
@@ -317,8 +318,8 @@ say(
 # Distances do not say whether a dog is still a dog. So we train a small ResNet on the originals
 # and show it the projections, and train another on the projections themselves. Two controls keep
 # us honest. An **untrained** generator has the same architecture and as many latents, so whatever
-# it achieves is due to the optimiser. And **PCA** with as many components is the best *flat*
-# manifold, as measured by squared error.
+# it achieves is due to the optimiser. And **PCA** is the best *flat* manifold of its
+# dimension, as measured by squared error.
 
 # %% tags=["remove-input"]
 table(
@@ -328,7 +329,8 @@ table(
     one trained on the same edition: mean ± standard deviation over
     {tables.seeds(settings.judge_seeds)}.
     The two rows without an encoder take the same {settings.descent.steps} steps from the mean
-    latent, and differ only in the generator's training.""",
+    latent, and differ only in the generator's training. PCA has
+    {study.editions["PCA"].components:,} components, and the latent {w[0].numel():,} entries.""",
 )
 say(
     f"""As a share of the accuracy that a classifier has when it trains and is tested on originals
@@ -380,7 +382,7 @@ if chapter.parameters.photo:
 #
 # The paper says of its projections that fine detail is lost and diversity stays, and supports that
 # with a picture. It does not measure whether the labels survive; the table above does. Beyond
-# scale, we differ in these ways:
+# scale, the published results differ in these ways:
 #
 # - Our generator never sees a validation or a test image. The paper's test images were probably
 #   among those that its generator trained on ([errata](../book/errata.md)).
@@ -402,11 +404,11 @@ if chapter.parameters.photo:
 # :::
 
 # %% tags=["hide-cell"]
-stretched = copy.deepcopy(g)
+stretched = copy.deepcopy(exact)
 for layer in stretched.layers:
     layer.affine.weight /= 10
-step = 0.02 * torch.randn_like(w[:8]).sign()
-torch.testing.assert_close(stretched(10 * w[:8] + step), g(w[:8] + step / 10), atol=1e-3, rtol=0)
+step = 0.02 * torch.randn_like(few).sign()
+torch.testing.assert_close(stretched(10 * few + step), exact(few + step / 10))
 
 # %% [markdown]
 # **2. How many dimensions has the manifold?** Find a bound from the widths of the layers, and
@@ -423,11 +425,13 @@ channels = [len(layer.bias) for layer in g.layers]
 usable = [2 * c for c in channels[:-1]] + [channels[-1] + 3]
 bound = sum(min(count, w.shape[2]) for count in usable)
 
-exact = copy.deepcopy(g).double()
-jacobian = torch.func.jacfwd(exact.synthesise)(w[:1].double()).reshape(x[0].numel(), -1)
-rank = int(torch.linalg.matrix_rank(jacobian, rtol=1e-10))
-assert rank <= bound
-say(f"The latent has {w[0].numel()} entries, the bound is {bound}, and the rank is {rank}.")
+say(f"The latent has {w[0].numel():,} entries, and the bound is {bound:,}.")
+
+if g.image_size <= 64:  # beyond that, the Jacobian takes gigabytes
+    columns = jacobian(exact, few[0])
+    rank = int(torch.linalg.matrix_rank(columns, rtol=1e-10))
+    assert rank <= bound
+    say(f"The rank is {rank}.")
 
 # %% [markdown]
 # **3. The steepest step.** Derive the step in {eq}`curvature-descent`, and show that it goes

@@ -21,7 +21,7 @@
 # Its models' weights are not published, so another `epsilon` trains them again.
 
 # %% tags=["parameters", "hide-cell"]
-profile = "standard"  # quick, standard, or a TOML file
+profile = "standard"  # quick, standard, paper, or a TOML file
 epsilon = None  # attack budget: the step's L2 length, as a share of the normalised image's
 seeds = None  # how many training seeds; None, here and above, takes the profile's
 

@@ -21,7 +21,7 @@
 # You need [DMAT](dmat.ipynb). With stored results the chapter runs in under a minute.
 
 # %% tags=["parameters", "hide-cell"]
-profile = "standard"  # quick, standard, or a TOML file
+profile = "standard"  # quick, standard, paper, or a TOML file
 # Each None takes the value of the profile. Attack budgets retrain nothing:
 epsilon = None  # L∞, on pixels in [0, 1]
 eta = None  # L∞, on latents, in raw W
@@ -247,7 +247,7 @@ table(
 # %% tags=["remove-input"]
 originals = chapter.parameters.images == "dataset"
 pictures, labels, _ = study.examples(read_by=FIGURE_3, natural=originals)
-search = breaking_attack(steps=10, side=pictures.shape[-1])
+search = breaking_attack(steps=min(10, settings.known_steps), side=pictures.shape[-1])
 found = {name: smallest_budget(search, study.model(name), pictures, labels) for name in FIGURE_3}
 show(
     image_grid(

@@ -42,7 +42,7 @@ def checked_inputs(x: Any, name: str = "x", first: int = 0) -> Tensor:
 
 def checked_labels(y: Any, count: int) -> Tensor:
     """One class index for each of `count` samples."""
-    y = torch.as_tensor(y)
+    y = y if isinstance(y, Tensor) else torch.as_tensor(y, device="cpu")
     if y.is_floating_point() or y.shape != (count,):
         raise ValueError(
             f"Labels must be {count} integer class indices, one for each sample; got {y.dtype} "
@@ -103,7 +103,7 @@ def check_amount(name: str, value: Any) -> None:
     """A number, or a sequence of them, that is finite and not negative."""
     if isinstance(value, bool | str) or value is None:
         raise TypeError(f"{name} must be a number, not {value!r}.")
-    amounts = torch.as_tensor(value)
+    amounts = torch.as_tensor(value, device="cpu")
     if amounts.ndim > 1:
         raise ValueError(
             f"{name} must be a number or a flat list, not of shape {tuple(amounts.shape)}."

@@ -89,3 +89,12 @@ def test_omossa_breaks_a_linear_model_at_the_l2_distance_in_latents(scene):
     assert evaluate(model, (x, y, w), attacks).to_frame()["accuracy"].tolist() == [1, 0]
     found = smallest_budget(OMOSSA(generator, 1.7 * distances), model, x, y, w)
     torch.testing.assert_close(found.eps, distances, rtol=0.01, atol=0)
+
+
+def test_autocast_does_not_round_a_small_latent_step_away():
+    generator, w = nn.Linear(4, 4), torch.full((3, 4), 0.5)
+    generator.load_state_dict({"weight": torch.eye(4), "bias": torch.zeros(4)})
+    attack = OMPGD(generator, 1e-3, steps=10, seed=0)
+    with torch.autocast("cpu", torch.bfloat16):
+        moved = attack(nn.Linear(4, 2), w, torch.zeros(3, dtype=torch.long), w).inputs
+    torch.testing.assert_close((moved - w).abs(), torch.full_like(w, 1e-3))

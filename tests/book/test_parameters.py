@@ -18,7 +18,7 @@ def test_numbers_are_read_as_people_type_them(typed, read):
         ({"mu": float("nan")}, "mu"),
         ({"seeds": 1.5}, "seeds"),
         ({"images": "mine"}, "images.*'bundled' or 'dataset'"),
-        ({"profile": "quik"}, "Unknown profile 'quik': use quick, standard"),
+        ({"profile": "quik"}, "Unknown profile 'quik': use paper, quick, standard"),
     ],
 )
 def test_mistakes_are_named(parameters, message):

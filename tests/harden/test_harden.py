@@ -19,6 +19,7 @@ COLOURS = {"blue": (60, 60, 200), "green": (60, 200, 60), "red": (200, 60, 60)}
 TINY = """
 base = "quick"
 [om_imagenet]
+typical_latents = 100
 architecture = { widths = [8, 8], style_size = 4, mapping_layers = 1 }
 gan = { rounds = 1, steps = 2 }
 encoder = { widths = [8, 8], rounds = 1, steps = 2 }
@@ -57,9 +58,7 @@ def home(tmp_path_factory):
         for number in range(20):
             pixels = (colour + rng.integers(-40, 40, (10, 12, 3))).astype(np.uint8)
             Image.fromarray(pixels).save(home / "photos" / name / f"{number}.png")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("advgeo.studies.om_imagenet.projector.TYPICAL_LATENTS", 100)
-        yield home
+    return home
 
 
 def run(home, out="out", **options):

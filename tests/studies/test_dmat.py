@@ -20,6 +20,7 @@ from advgeo.studies.verification import verify
 TINY = """
 base = "quick"
 [om_imagenet]
+typical_latents = 100
 architecture = { widths = [8, 8], style_size = 8, mapping_layers = 1 }
 gan = { rounds = 1, steps = 2 }
 encoder = { widths = [8, 8], rounds = 1, steps = 150 }
@@ -42,9 +43,7 @@ def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dmat")
     (folder / "tiny.toml").write_text(TINY)
     study = STUDIES["dmat"](load_profile(folder / "tiny.toml"), Store(folder / "none", folder))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("advgeo.studies.om_imagenet.projector.TYPICAL_LATENTS", 100)
-        study.store.ensure([study.manifold.projected])
+    study.store.ensure([study.manifold.projected])
     return study
 
 

@@ -21,6 +21,7 @@ from advgeo.studies.verification import verify
 TINY = """
 base = "quick"
 [om_imagenet]
+typical_latents = 100
 baseline_steps = 4
 race_images = 3
 race_lengths = [2]
@@ -39,12 +40,10 @@ def study(tmp_path_factory):
     (folder / "tiny.toml").write_text(TINY)
     settings = load_profile(folder / "tiny.toml").om_imagenet
     study = OmImagenetStudy(settings, Store(folder / "results", folder / "cache"))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("advgeo.studies.om_imagenet.projector.TYPICAL_LATENTS", 100)
-        study.store.ensure(study.stages())
-        for stage in study.stages():
-            study.store.publish(stage, stage in study.published_weights())
-        yield study
+    study.store.ensure(study.stages())
+    for stage in study.stages():
+        study.store.publish(stage, stage in study.published_weights())
+    return study
 
 
 def take_the_data_away(monkeypatch):
@@ -114,7 +113,7 @@ def test_pca_is_scikit_learns_with_as_many_components_as_the_latent(study):
 def test_each_verdict_is_of_the_edition_that_it_names(study):
     """Golden: the classifier of originals, by hand on each edition."""
     judge = study._judges()["originals", 0]
-    model = judge._untrained().eval()
+    model = judge.untrained().eval()
     model.load_state_dict(study.store.weights(judge))
     means = study.verdicts().groupby(["trained_on", "tested_on"])["correct"].mean()
     for name, edition in study.editions.items():

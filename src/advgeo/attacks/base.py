@@ -1,7 +1,7 @@
 """What every attack shares: its settings, the checks at the door, and the call."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple
@@ -21,6 +21,7 @@ from advgeo.checks import (
     checked_labels,
 )
 from advgeo.data.batches import Data, batches
+from advgeo.data.streaming import Streamed
 from advgeo.masking import warn_of_flat_gradients
 from advgeo.randomness import seed_from_global_state
 from advgeo.subject import Subject
@@ -48,23 +49,33 @@ class Pool:
         return self.subject.logits(self.x)
 
 
-def pools(model: nn.Module, data: Data, batch_size: int | None = None) -> Iterator[Pool]:
-    """A borrowed model's data in pieces, so that memory does not grow with its size."""
+def pools(
+    model: nn.Module,
+    data: Data,
+    batch_size: int | None = None,
+    rows_of: Callable[[int], range] = range,
+) -> Iterator[Pool]:
+    """A borrowed model's data in pieces, so that memory does not grow with its size.
+
+    `rows_of` chooses, from the length of each of its batches, the rows to use.
+    """
     subject, seen = None, 0
     for batch in batches(data):
-        subject = subject or Subject(model, batch[0], batch_size)
+        first = batch[0][:8] if isinstance(batch[0], Streamed) else batch[0]
+        subject = subject or Subject(model, first, batch_size)
         size = BATCHES_A_POOL * subject.batch_size()
         labels = checked_labels(batch[1], len(batch[0]))
         check_label_range(labels, subject.classes)
-        for start in range(0, len(labels), size):
-            rows = slice(start, start + size)
-            x = checked_inputs(batch[0][rows], first=seen).to(subject.device)
+        own = rows_of(len(labels))
+        for start in own[::size]:
+            rows = slice(start, min(start + size, own.stop))
+            x = checked_inputs(batch[0][rows], first=seen + start).to(subject.device)
             latents = None
             if len(batch) == 3:
-                latents = checked_inputs(batch[2][rows], "latents", seen).to(subject.device)
-            indices = torch.arange(seen, seen + len(x))
+                latents = checked_inputs(batch[2][rows], "latents", seen + start).to(subject.device)
+            indices = seen + torch.arange(rows.start, rows.stop, device="cpu")
             yield Pool(subject, x, labels[rows].to(subject.device), latents, indices)
-            seen += len(x)
+        seen += len(labels)
     if subject is None:
         raise ValueError("The data is empty: it gave no batch.")
 

@@ -33,7 +33,9 @@ def check_budget(name: str, budget: Budget) -> None:
 
 def budget_length(budget: Budget) -> int | None:
     """How many samples the budget is for, or None if it is one number for all."""
-    amounts = torch.as_tensor(budget.ratio if isinstance(budget, Relative) else budget)
+    amounts = torch.as_tensor(
+        budget.ratio if isinstance(budget, Relative) else budget, device="cpu"
+    )
     return len(amounts) if amounts.ndim else None
 
 
@@ -41,7 +43,7 @@ def per_sample(budget: Budget, x: Tensor, indices: Tensor) -> Tensor:
     """The absolute budget of each sample of `x`, whose places in the data set are `indices`."""
     if isinstance(budget, Relative):
         return per_sample(budget.ratio, x, indices) * size(x, "l2")
-    amounts = torch.as_tensor(budget, dtype=x.dtype).detach()
+    amounts = torch.as_tensor(budget, dtype=x.dtype, device="cpu").detach()
     if amounts.ndim == 0:
         return x.new_full((len(x),), float(amounts))
     if int(indices[-1]) >= len(amounts):

@@ -50,6 +50,7 @@ def smoothed(flow: Tensor) -> Tensor:
 @functools.lru_cache(maxsize=8)
 def _blur(side: int, sigma: float, dtype: torch.dtype, device: torch.device) -> Tensor:
     radius = math.ceil(4 * sigma)
-    weights = (-(torch.arange(-radius, radius + 1, dtype=dtype) ** 2) / (2 * sigma**2)).exp()
-    reflected = F.pad(torch.eye(side, dtype=dtype), (radius, radius), mode="reflect")
+    offsets = torch.arange(-radius, radius + 1, dtype=dtype, device="cpu")
+    weights = (-(offsets**2) / (2 * sigma**2)).exp()
+    reflected = F.pad(torch.eye(side, dtype=dtype, device="cpu"), (radius, radius), mode="reflect")
     return (reflected.unfold(1, len(weights), 1) @ (weights / weights.sum())).T.to(device)

@@ -54,10 +54,10 @@ def gabor_kernel(draws: Draws, large: bool) -> Tensor:
     waves = draws.integers(1, 1, 1, low=1, high=MOST_WAVES)
     sigma = draws.uniform(1, 1, 1, low=0.1, high=0.4)
     cycles = draws.uniform(1, 1, 1, low=fewest_cycles, high=most_cycles)
-    wave = torch.arange(MOST_WAVES).to(waves)[:, None, None]
+    wave = torch.arange(MOST_WAVES, device="cpu").to(waves)[:, None, None]
     angles = math.pi * (draws.uniform(1, 1, 1) + wave / waves)
 
-    axis = torch.linspace(-0.5, 0.5, side).to(waves)
+    axis = torch.linspace(-0.5, 0.5, side, device="cpu").to(waves)
     p, q = axis[:, None], axis[None]
     ripples = (2 * math.pi * cycles * (p * angles.cos() + q * angles.sin())).cos()
     window = (-(p**2 + q**2) / (2 * (sigma + 0.001) ** 2)).exp()

@@ -95,11 +95,12 @@ def _doubled(planes: Tensor) -> Tensor:
 @functools.cache
 def _bases(dtype: torch.dtype, device: torch.device) -> tuple[Tensor, ...]:
     """The 64 luma and 64 chroma waves at half a step each, and the map from (Cb, Cr) to RGB."""
-    index = torch.arange(8, dtype=torch.float64)
+    index = torch.arange(8, dtype=torch.float64, device="cpu")
     dct = F.normalize((math.pi * index[:, None] * (index + 0.5) / 8).cos(), dim=1)
-    tables = torch.tensor(LUMA_STEPS), F.pad(torch.tensor(CHROMA_STEPS), (0, 4, 0, 4), value=99)
+    luma, chroma = (torch.tensor(steps, device="cpu") for steps in (LUMA_STEPS, CHROMA_STEPS))
+    tables = luma, F.pad(chroma, (0, 4, 0, 4), value=99)
     waves = [steps.reshape(64, 1) * dct.kron(dct) / (2 * 255) for steps in tables]
     red, green, blue = LUMA
     to_rgb = [[0, 1.402], [-1.772 * blue / green, -1.402 * red / green], [1.772, 0]]
-    bases = *waves, torch.tensor(to_rgb, dtype=torch.float64)
+    bases = *waves, index.new_tensor(to_rgb)
     return tuple(basis.to(dtype).to(device) for basis in bases)

@@ -9,9 +9,8 @@ from advgeo.attacks.boxed import Boxed
 from advgeo.attacks.budgets import Relative
 from advgeo.attacks.one_step import OSSA
 from advgeo.attacks.scene import Scene
-from advgeo.borrowing import dtype_of
 from advgeo.checks import Bounds, check_drawn
-from advgeo.models.pullback import PullBack
+from advgeo.models.pullback import PullBack, drawn_by
 from advgeo.randomness import Draws
 from advgeo.subject import Subject
 
@@ -21,7 +20,7 @@ class _WithGenerator:
     generator: nn.Module
 
     def draw(self, latents: Tensor, scene: Scene) -> Tensor:
-        return self.generator(latents.to(dtype_of(self.generator))).to(scene.x.dtype)
+        return drawn_by(self.generator, latents).to(scene.x.dtype)
 
     @torch.no_grad()
     def check_generator(self, scene: Scene, bounds: Bounds) -> None:

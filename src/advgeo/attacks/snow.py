@@ -70,7 +70,7 @@ def streak_kernels(draws: Draws, large: bool) -> Tensor:
     length = down.maximum(right)
     slant = down.minimum(right) / length
 
-    offsets = torch.arange(-radius, radius + 1).to(down)
+    offsets = torch.arange(-radius, radius + 1, device="cpu").to(down)
     rows, columns = offsets[:, None], offsets[None]
     along = torch.where(right >= down, columns, rows).abs()
     aside = torch.where(right >= down, rows, columns).abs()

@@ -1,9 +1,9 @@
 """The six attacks that Lin et al. keep out of training (their Table 3), by name."""
 
-from advgeo.attacks.base import Attack
 from advgeo.attacks.elastic import Elastic
 from advgeo.attacks.fog import Fog
 from advgeo.attacks.gabor import Gabor
+from advgeo.attacks.iterative import Iterative
 from advgeo.attacks.jpeg import JPEG
 from advgeo.attacks.pgd import PGD
 from advgeo.attacks.snow import Snow
@@ -21,7 +21,7 @@ _PAPERS_BUDGETS = {
 UNFORESEEN = tuple(_PAPERS_BUDGETS)
 
 
-def unforeseen_attack(name: str, eps: float, steps: int) -> Attack:
+def unforeseen_attack(name: str, eps: float, steps: int) -> Iterative:
     """One of UNFORESEEN, with the paper's ratio of step size to budget."""
     if name == "L2":
         return PGD(eps, 2 * eps / steps**0.5, steps, norm="l2")

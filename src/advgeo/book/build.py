@@ -13,7 +13,7 @@ import papermill
 import yaml
 from nbformat import NotebookNode
 
-from advgeo.book.chapter import STORED_ONLY
+from advgeo.book.chapter import REHEARSAL_NOTE, STORED_ONLY
 from advgeo.book.export import EXPORT
 from advgeo.book.notebooks import chapter_sources, contents, cover_of, left_out, published_form
 from advgeo.book.pages import for_the_site, unlinked
@@ -33,7 +33,9 @@ def build_book(profile: str, out: Path, publish: bool = False) -> Path:
         if stale.exists():
             shutil.rmtree(stale)
     shutil.copytree(PROJECT / "book", source / "book")
-    shutil.copyfile(PROJECT / "_config.yml", source / "_config.yml")
+    config = yaml.safe_load((PROJECT / "_config.yml").read_text(encoding="utf-8"))
+    config["html"] = {"announcement": REHEARSAL_NOTE * settings.is_rehearsal}
+    (source / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
     (source / "_toc.yml").write_text(yaml.safe_dump(contents(settings)), encoding="utf-8")
     for prose in (source / "book").glob("*.md"):
         prose.write_text(unlinked(prose.read_text("utf-8"), left_out(settings)), "utf-8")

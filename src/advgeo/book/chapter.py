@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from IPython import get_ipython
 
-from advgeo.book.display import exports
+from advgeo.book.display import exports, say
 from advgeo.book.parameters import Parameters, check_injected
 from advgeo.plots.style import use_book_style
 from advgeo.studies.amounts import validated
@@ -17,6 +17,7 @@ from advgeo.studies.profile import Profile, load_profile
 from advgeo.studies.store import Store
 
 STORED_ONLY = "ADVGEO_STORED_ONLY"  # set while the published book is built or tested
+REHEARSAL_NOTE = "This is a rehearsal: a few steps on a few images. Its numbers mean nothing."
 
 
 @dataclass(frozen=True)
@@ -39,4 +40,6 @@ def open_chapter(others: Collection[str] = (), /, **parameters: Any) -> Chapter:
     use_book_style()
     exports.counts.clear()
     torch.manual_seed(0)
+    if profile.is_rehearsal:
+        say(f"> **{REHEARSAL_NOTE}**")
     return Chapter(checked, profile, Store(stored_only=bool(os.environ.get(STORED_ONLY))))

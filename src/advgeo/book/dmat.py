@@ -12,7 +12,7 @@ from advgeo.models.loading import build, description_of
 from advgeo.plots.tables import share_cell
 from advgeo.studies import registry
 from advgeo.studies.dmat import claims, quoted
-from advgeo.studies.dmat.study import DmatStudy, is_fitted
+from advgeo.studies.dmat.study import DmatStudy
 
 CHANGEABLE = {"epsilon", "eta", "train_epsilon", "train_eta", "beta", "seeds"}
 CELL_NOTE = (
@@ -28,11 +28,12 @@ def dmat_study(chapter: Chapter) -> DmatStudy:
     study = registry.dmat_study(chapter.profile, chapter.store).with_settings(**changes)
     manifold = study.manifold
     settings, side = study.settings, manifold.settings.architecture.image_size
+    networks = "small ResNets" if settings.architecture == "small-resnet" else "ResNet-50s"
     say(
-        f"> **Profile `{chapter.profile.name}`.** The models on this page are small ResNets, "
+        f"> **Profile `{chapter.profile.name}`.** The models on this page are {networks}, "
         f"trained for {settings.recipe.epochs} epochs on projections of {manifold.source.title} "
-        f"at {side} px. The paper has a ResNet-50, 20 epochs and 69,480 images at 256 px, so "
-        "compare orderings and the signs of gaps, not the numbers."
+        f"at {side} px. The paper has a ResNet-50, 20 epochs and 69,480 images at 256 px. "
+        "Where the two differ, compare orderings and the signs of gaps, not the numbers."
     )
     return study
 
@@ -56,7 +57,7 @@ def accuracy_cells(
     """A row a model, with cells as `CELL_NOTE` and `FITTED_NOTE` describe them."""
 
     def cell(model: str, column: str) -> str:
-        ours = share_cell(verdicts[column][model][0], "†" * is_fitted(model, column))
+        ours = share_cell(verdicts[column][model][0], "†" * study.is_fitted(model, column))
         theirs = quoted.ACCURACIES.get(column, {}).get(model, math.nan)
         return f"{ours}\n[{theirs:.2f}]" if with_paper and theirs >= 0 else ours
 

@@ -11,8 +11,13 @@ from advgeo.manifold.images import as_bytes
 
 
 def first_of_each_class(labels: Tensor, count: int) -> Tensor:
-    """The rows of the first `count` images of each class, as (classes, count)."""
-    return torch.stack([(labels == label).nonzero()[:count, 0] for label in labels.unique()])
+    """The rows of the first `count` images of each class, as (classes, count).
+
+    A class with fewer images sets the count.
+    """
+    present, sizes = labels.unique(return_counts=True)
+    count = min(count, int(sizes.min()))
+    return torch.stack([(labels == label).nonzero()[:count, 0] for label in present])
 
 
 def digit_folders(root: Path | str, each: int) -> Path:

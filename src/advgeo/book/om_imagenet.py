@@ -15,9 +15,13 @@ from advgeo.plots import tables
 from advgeo.studies.om_imagenet import quoted
 from advgeo.studies.om_imagenet.study import OmImagenetStudy
 
-DISTANCE_NAMES = {"lpips": "LPIPS", "random-features": "random-feature distance"}
+DISTANCE_NAMES = {
+    "lpips": "LPIPS",
+    "vgg": "VGG distance",
+    "random-features": "random-feature distance",
+}
 FEATURE_NAMES = {
-    "lpips": "VGG-16's relu4_3, averaged over positions",
+    **dict.fromkeys(("lpips", "vgg"), "VGG-16's relu4_3, averaged over positions"),
     "random-features": "a small random network",
 }
 

@@ -48,6 +48,6 @@ def spectrum_cells(overlaps: pd.DataFrame) -> pd.DataFrame:
 
 def clipping_cells(trials: pd.DataFrame, rows: Sequence[str], columns: str) -> pd.DataFrame:
     """Mean fooling ratios in percent, as "unclipped → clipped"."""
-    means = 100 * trials.pivot_table("fooling_ratio", [*rows, columns], "clipped")
+    means = 100 * trials.groupby([*rows, columns, "clipped"])["fooling_ratio"].mean().unstack()
     cells = means[False].map("{:.1f} → ".format) + means[True].map("{:.1f}".format)
     return tables.in_order_of(trials, cells.unstack(columns).fillna(""))

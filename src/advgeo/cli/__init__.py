@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from advgeo import distributed
 from advgeo.cli import audit, book, compute, harden, verify
 from advgeo.cli.status import ERROR
 from advgeo.studies.profile import PUBLISHED
@@ -27,7 +28,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         _check_filled(arguments)
         if device := arguments.pop("device", None):
             _use(device)
-        return COMMANDS[arguments.pop("command")].run(**arguments)
+        command = arguments.pop("command")
+        if distributed.launched() > 1 and command != "run":
+            raise ValueError(f"Only `run` shares its work. Start `{command}` without torchrun.")
+        return COMMANDS[command].run(**arguments)
     except (ValueError, OSError, MissingRecordError) as error:
         print(f"advgeo: {error}", file=sys.stderr)
     except Exception:  # Python would exit with 1, which means that a check failed
@@ -57,6 +61,8 @@ def _parser() -> argparse.ArgumentParser:
     for name, command in COMMANDS.items():
         own = commands.add_parser(name, help=command.HELP, description=command.HELP)
         command.add_arguments(own)
-        own.add_argument("--profile", default=PUBLISHED, help="quick, standard, or a TOML file")
+        own.add_argument(
+            "--profile", default=PUBLISHED, help="quick, standard, paper or a TOML file"
+        )
         own.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
     return parser

@@ -12,8 +12,10 @@ from torch.utils.data import (
     WeightedRandomSampler,
 )
 
+from advgeo.data.streaming import Images
+
 Batch = Sequence[Tensor]
-Data = Batch | Iterable[Batch]
+Data = Sequence[Images] | Iterable[Batch]
 
 
 def is_in_memory(data: Any) -> bool:

@@ -1,11 +1,11 @@
-"""Where data sets live."""
+"""Where data sets and the cache live."""
 
 import os
 import shutil
 import tempfile
 from pathlib import Path
 
-from platformdirs import user_data_path
+from platformdirs import user_cache_path, user_data_path
 
 
 class MissingDataError(FileNotFoundError):
@@ -15,6 +15,11 @@ class MissingDataError(FileNotFoundError):
 def data_folder() -> Path:
     """The folder that `ADVGEO_DATA` names, or else the user's data folder."""
     return Path(os.environ.get("ADVGEO_DATA") or user_data_path("advgeo")).expanduser()
+
+
+def cache_folder() -> Path:
+    """The folder that `ADVGEO_CACHE` names, or else the user's cache folder."""
+    return Path(os.environ.get("ADVGEO_CACHE") or user_cache_path("advgeo")).expanduser()
 
 
 def unpacked(title: str, name: str, url: str, checksum: str) -> Path:

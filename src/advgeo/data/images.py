@@ -49,9 +49,14 @@ def read_with(prepare: Callable[[Image.Image], Tensor], paths: Sequence[Path | s
     return images
 
 
-def read_images(paths: Sequence[Path | str], size: int) -> Tensor:
-    """The central square of each file, resized: bytes of shape (files, 3, size, size)."""
-    return read_with(lambda picture: central_square(picture, size), paths)
+def read_images(paths: Sequence[Path | str], size: int, squash: bool = False) -> Tensor:
+    """The central square of each file, or with `squash` all of it, resized: bytes of shape
+    (files, 3, size, size)."""
+
+    def prepare(picture: Image.Image) -> Tensor:
+        return central_square(picture.resize((size, size)) if squash else picture, size)
+
+    return read_with(prepare, paths)
 
 
 def check_readable(paths: Sequence[Path]) -> None:

@@ -1,6 +1,6 @@
 """Mixed-10: ten super-classes of ImageNet (Engstrom et al. 2019), and a small edition of it.
 
-Both loaders give `(images, labels)` with the images as bytes, which at 256 px take 15 GB.
+Both loaders give `(images, labels)` with the images as bytes.
 """
 
 import hashlib
@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from advgeo.checks import check_choice
+from advgeo.data.decoded import mapped_images
 from advgeo.data.folders import MissingDataError, data_folder, unpacked
 from advgeo.data.images import read_images
 
@@ -50,11 +51,14 @@ TINY_IMAGENET_SHA256 = "6198c8ae015e2b3e007c7841da39ec069199b9aa3bfa943a462022fe
 TINY_TRAINING_IMAGES = 450  # of each class's 500; the rest validate
 
 
-def mixed10(split: Split, size: int = 256) -> tuple[Tensor, Tensor]:
+def mixed10(
+    split: Split, size: int = 256, count: int | None = None, squash: bool = False
+) -> tuple[Tensor, Tensor]:
     """Mixed-10 from `imagenet/train` in the data folder, which holds a folder for each WordNet id.
 
     As in the DMAT authors' code, the last tenth of each label's files is the test set. Every
-    twentieth of the others is held out for validation.
+    twentieth of the others is held out for validation. `count` takes the first images alone. They
+    are mapped from a file in the cache, which at 256 px takes 15 GB for the three splits.
     """
     check_choice("split", split, SPLITS)
     root = data_folder() / "imagenet" / "train"
@@ -67,10 +71,11 @@ def mixed10(split: Split, size: int = 256) -> tuple[Tensor, Tensor]:
             "validation": paths[:cut:20],
             "test": paths[cut:],
         }[split]
-    return _read_labelled(files, size)
+    paths, labels = _shuffled(files)
+    return mapped_images(paths[:count], size, squash), labels[:count]
 
 
-def tiny_mixed10(split: Split, size: int = 32) -> tuple[Tensor, Tensor]:
+def tiny_mixed10(split: Split, size: int = 32, count: int | None = None) -> tuple[Tensor, Tensor]:
     """26 classes of Tiny ImageNet under Mixed-10's labels, downloaded if need be (248 MB).
 
     There are 11,700 training, 1,300 validation and 1,300 test images. The test images are Tiny
@@ -85,7 +90,8 @@ def tiny_mixed10(split: Split, size: int = 32) -> tuple[Tensor, Tensor]:
             name: [path for wordnet_id in ids.split() for path in by_id[wordnet_id]]
             for name, ids in TINY_MIXED10.items()
         }
-        return _read_labelled(files, size)
+        paths, labels = _shuffled(files)
+        return read_images(paths[:count], size), labels[:count]
     except (OSError, KeyError, ValueError) as error:
         raise MissingDataError(
             f"{root} is incomplete ({error}). Delete it to download Tiny ImageNet afresh."
@@ -120,8 +126,8 @@ def _tiny_test_files(root: Path) -> dict[str, list[Path]]:
     return files
 
 
-def _read_labelled(files: Mapping[str, list[Path]], size: int) -> tuple[Tensor, Tensor]:
+def _shuffled(files: Mapping[str, list[Path]]) -> tuple[list[Path], Tensor]:
     """The files in a fixed shuffled order, so that any leading slice is a fair sample."""
     rows = [(path, label) for label, paths in enumerate(files.values()) for path in paths]
     rows.sort(key=lambda row: hashlib.sha256(row[0].name.encode()).digest())
-    return read_images([path for path, _ in rows], size), torch.tensor([y for _, y in rows])
+    return [path for path, _ in rows], torch.tensor([y for _, y in rows])

@@ -1,6 +1,5 @@
 """Accuracy under attack, white-box or by transfer."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -8,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from advgeo import distributed
 from advgeo.attacks.base import Attack, Pool, pools
 from advgeo.attacks.budgets import budget_length, is_zero
 from advgeo.attacks.one_step import OneStep
@@ -44,31 +44,33 @@ def evaluate(
         raise ValueError("Budgets for each sample need a fixed order, but the DataLoader shuffles.")
     attacked = model if source is None else source
     generators = [module for attack in attacks.values() for module in attack.modules()]
-    clean: list[Tensor] = []
-    correct, flat = defaultdict(list), defaultdict(list)
-    total = len(data[0]) if is_in_memory(data) and data else None  # type: ignore[index]
-    bar = tqdm(desc="evaluate", total=total, delay=2, leave=False, disable=not progress)
+    places: list[Tensor] = []
+    found: list[Tensor] = []
+    total = len(distributed.own_rows(len(data[0]))) if is_in_memory(data) and data else None  # type: ignore[index]
+    hidden = not (progress and distributed.is_first())
+    bar = tqdm(desc="evaluate", total=total, delay=2, leave=False, disable=hidden)
     # Seeded throughout, for loaders that shuffle and for models that draw random numbers.
     with borrowed(model, attacked, *generators), seeded(seed, device=device_of(attacked)), bar:
         target = None
-        for pool in pools(attacked, data, batch_size):
+        for pool in pools(attacked, data, batch_size, distributed.own_rows):
             if source is None:
-                clean.append((pool.logits.argmax(1) == pool.y).cpu())
+                columns = [(pool.logits.argmax(1) == pool.y).cpu()]
             else:
                 target = target or _transfer_target(model, pool)
-                clean.append(_is_right(target, pool.x, pool.y))
+                columns = [_is_right(target, pool.x, pool.y)]
             directions: dict[str, Tensor] = {}
-            for name, attack in attacks.items():
+            for attack in attacks.values():
                 scene = attack.scene(pool, seed)
                 right, stuck = _verdicts(attack, pool.subject, scene, target, directions)
-                correct[name].append(right)
-                flat[name].append(stuck.cpu() & right)
+                columns += [right, stuck.cpu() & right]
+            places.append(pool.indices)
+            found.append(torch.stack(columns, 1))
             bar.update(len(pool.x))
-    report = Report(torch.cat(clean), {name: torch.cat(correct[name]) for name in attacks})
-    for name, attack in attacks.items():
-        attack.check_sample_count(len(report.clean))
-        warn_of_flat_gradients(torch.cat(flat[name]), f"{name}: ")
-    return report
+    clean, *rest = distributed.joined(found)[distributed.joined(places).argsort()].T.contiguous()
+    for (name, attack), flat in zip(attacks.items(), rest[1::2], strict=True):
+        attack.check_sample_count(len(clean))
+        warn_of_flat_gradients(flat, f"{name}: ")
+    return Report(clean, dict(zip(attacks, rest[::2], strict=True)))
 
 
 def _verdicts(

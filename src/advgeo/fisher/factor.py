@@ -54,7 +54,7 @@ class Factor:
 
     def jacobian(self) -> Tensor:
         """D, of shape (batch, k - 1, d): one backward pass a row."""
-        rows = torch.eye(self.rank).to(self._differences)
+        rows = torch.eye(self.rank, device="cpu").to(self._differences)
         return self._pull_back(rows.expand(len(self._x), -1, -1))
 
     def transposed_times(self, coefficients: Tensor) -> Tensor:
@@ -89,7 +89,7 @@ class Factor:
     @functools.cached_property
     def _transposed(self) -> tuple[Tensor, Tensor]:
         """An arbitrary u, and Dᵀu. That is linear in u, so its derivative in u applies D."""
-        arbitrary = torch.arange(self.rank).to(self._differences).cos()
+        arbitrary = torch.arange(self.rank, device="cpu").to(self._differences).cos()
         u = arbitrary.expand_as(self._differences).clone().requires_grad_()
         return u, gradients(self._differences, [self._x], u, create_graph=True)[0]
 

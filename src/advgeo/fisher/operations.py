@@ -42,7 +42,9 @@ def trace(model: nn.Module, x: Tensor, *, batch_size: int | None = None) -> Tens
     """tr G for each sample: the sum of all its eigenvalues, in classes - 1 backward passes."""
 
     def of_batch(factor: Factor, _: slice) -> tuple[Tensor, ...]:
-        rows = torch.eye(factor.rank).to(factor.scale).expand(len(factor.scale), -1, -1)
+        rows = (
+            torch.eye(factor.rank, device="cpu").to(factor.scale).expand(len(factor.scale), -1, -1)
+        )
         squares = (factor.transposed_times(row).square().sum((1, 2)) for row in rows.split(1, 1))
         total = torch.stack(list(squares)).sum(0)
         return factor.scale * widened(total), total == 0

@@ -27,7 +27,8 @@ def exact(factor: Factor, top: int) -> tuple[Tensor, Tensor]:
 def lanczos(factor: Factor, top: int) -> tuple[Tensor, Tensor]:
     """Block Lanczos with full reorthogonalisation: two passes a step for each eigenpair."""
     shape = len(factor.scale), top, factor.rank
-    start = torch.randn(shape[1:], generator=torch.Generator().manual_seed(0), dtype=torch.float64)
+    rng = torch.Generator().manual_seed(0)
+    start = torch.randn(shape[1:], generator=rng, dtype=torch.float64, device="cpu")
     # Weighting by probability starts near the answer, and is free.
     block = factor.mix(start.to(factor.scale).expand(shape))
     basis, products, pulled = block[:, :0], block[:, :0], []

@@ -61,6 +61,7 @@ def write(found: Hardened, study: DmatStudy, data: OwnImages, folder: Path) -> N
             frame.to_csv(scratch, index=False, errors="backslashreplace")
 
     x, y, w = study.manifold.projected.data(study.store, "test", SHOWN_IMAGES)
+    x = x[:]
     attack = OMPGD(stage.load(study.store).cpu(), found.budgets["OM-PGD"], seed=0)
     originals = as_floats(stage.natural("test")[0][:SHOWN_IMAGES])
     sheet = torch.cat([originals, x, attack(found.models["AT"], x, y, w).inputs])

@@ -9,7 +9,7 @@ from torch import nn
 from advgeo.attacks.unforeseen import UNFORESEEN
 from advgeo.evaluation.report import summary
 from advgeo.evaluation.sanity import masking_checks
-from advgeo.studies.dmat.study import DmatStudy, is_fitted
+from advgeo.studies.dmat.study import DmatStudy
 
 COLUMNS = ("Clean", "PGD", "APGD", "OM-PGD", *UNFORESEEN, "Worst")
 
@@ -47,7 +47,7 @@ def results_of(study: DmatStudy, methods: dict[str, str]) -> Hardened:
             rows += [
                 {"images": images, "method": short, "attack": attack}
                 | summary(own["Clean"], own[attack])
-                | {"fitted": is_fitted(name, attack)}
+                | {"fitted": study.is_fitted(name, attack)}
                 for attack in COLUMNS
                 if attack in own
             ]

@@ -30,7 +30,7 @@ class OwnManifold(OmImagenetStudy):
 
     @property
     def stylegan(self) -> StyleGan:
-        return replace(super().stylegan, dataset=self.images)
+        return replace(super().stylegan, dataset=self.images, targets=None)
 
     @property
     def projector(self) -> Projector:

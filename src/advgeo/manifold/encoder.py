@@ -13,6 +13,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from advgeo import distributed
 from advgeo.checks import check_amount, check_count
 from advgeo.device import device_of
 from advgeo.manifold.augment import shift_and_mirror
@@ -99,10 +100,12 @@ def train_encoder(
     rate = torch.zeros((), device=device)  # a tensor, so that a replayed step sees it change
     sample = Sampler(images, recipe.batch_size, device)
 
+    encode = distributed.averaged(encoder, encoder)
+
     @Replayed
     def step(targets: Tensor) -> Tensor:
         targets = shift_and_mirror(targets)
-        latents = encoder(targets)
+        latents = encode(targets)
         loss = objective.towards(targets)(generator(latents)).mean()
         penalty = recipe.latent_penalty * generator.squared_distance(latents).mean()
         optimizer.zero_grad()
@@ -116,7 +119,8 @@ def train_encoder(
         for count in range(number * recipe.steps, (number + 1) * recipe.steps):
             rate.fill_(recipe.rate_at(count))
             total += step(sample())
-        return check_finite({"loss": float(total) / recipe.steps}, number)
+        mean = float(distributed.total(total)) / (recipe.steps * distributed.size())
+        return check_finite({"loss": mean}, number)
 
     run = f"{recipe}, seed {seed}, inputs {fingerprint(images, generator, objective)}"
     reports = run_rounds(
@@ -127,6 +131,7 @@ def train_encoder(
         device=device,
         label="encoder" if progress else None,
     )
+    distributed.align_buffers(encoder)
     optimizer.zero_grad()
     return encoder.requires_grad_(False).eval(), reports
 

@@ -18,12 +18,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
+from advgeo import distributed
 from advgeo.checks import check_amount, check_count
 from advgeo.device import default_device
 from advgeo.manifold.augment import augment, mirror
 from advgeo.manifold.discriminator import GROUP_SIZE, Discriminator
 from advgeo.manifold.generator import Architecture, Generator, mix_styles
-from advgeo.manifold.images import Sampler, check_images
+from advgeo.manifold.images import Sampler, check_images, part_of_batch
 from advgeo.manifold.replay import Replayed
 from advgeo.manifold.rounds import Report, check_finite, run_rounds
 from advgeo.randomness import seeded
@@ -79,25 +80,37 @@ class Gan(nn.Module):
         )
         self.generator_optimizer = adam(self.generator.parameters())
         self.discriminator_optimizer = adam(self.discriminator.parameters())
+        self._fakes = distributed.averaged(self.generator, self._generated)
+        self._judged = distributed.averaged(self.discriminator, self._discriminator_loss)
 
     def step(self, real: Tensor, regularise: bool) -> Tensor:
         """Update both players on images in [0, 1]. Returns D's mean logit on real and on fake."""
         view = augment if self.recipe.augment else nn.Identity()
         real = view(2 * mirror(real) - 1)
         # One generated batch serves both updates, which saves a pass through the generator.
-        fake = view(self.generator.synthesise(self._mixed_latents(real), fresh_noise=True))
+        fake = view(self._fakes(real))
 
-        logits = self.discriminator(torch.cat([real, fake.detach()])).view(2, -1)
+        loss, logits = self._judged(real, fake.detach(), regularise)
+        _descend(self.discriminator_optimizer, loss)
+        _descend(self.generator_optimizer, F.softplus(-self.discriminator(fake)).mean())
+
+        shown = len(real) * distributed.size()
+        update_average = get_ema_multi_avg_fn(0.5 ** (shown / self.recipe.half_life))
+        update_average(list(self.average.parameters()), list(self.generator.parameters()), None)
+        return logits.detach().mean(1)
+
+    def _generated(self, like: Tensor) -> Tensor:
+        return self.generator.synthesise(self._mixed_latents(like), fresh_noise=True)
+
+    def _discriminator_loss(
+        self, real: Tensor, fake: Tensor, regularise: bool
+    ) -> tuple[Tensor, Tensor]:
+        logits = self.discriminator(torch.cat([real, fake])).view(2, -1)
         loss = F.softplus(-logits[0]).mean() + F.softplus(logits[1]).mean()
         if regularise:
             weight = self.recipe.r1_weight * self.recipe.r1_interval
             loss = loss + weight * r1_penalty(self.discriminator, real)
-        _descend(self.discriminator_optimizer, loss)
-        _descend(self.generator_optimizer, F.softplus(-self.discriminator(fake)).mean())
-
-        update_average = get_ema_multi_avg_fn(0.5 ** (len(real) / self.recipe.half_life))
-        update_average(list(self.average.parameters()), list(self.generator.parameters()), None)
-        return logits.detach().mean(1)
+        return loss, logits
 
     def _mixed_latents(self, like: Tensor) -> Tensor:
         count, device = len(like), like.device
@@ -130,10 +143,10 @@ def train_gan(
     """The frozen average generator, and a report of each round.
 
     After each round `observe` gets the generator so far and the number of images shown, and what
-    it returns joins the report. With a `checkpoint` file, a killed run resumes. Images that are
-    already on the device train fastest.
+    it returns joins the report. With a `checkpoint` file, a killed run resumes.
     """
     check_images(images, architecture.image_size)
+    part_of_batch(recipe.batch_size, GROUP_SIZE)
     device = torch.device(device or default_device())
     with seeded(seed):
         gan = Gan(architecture, recipe, device)
@@ -144,7 +157,7 @@ def train_gan(
         logits = torch.zeros(2, device=device)
         for count in range(number * recipe.steps, (number + 1) * recipe.steps):
             logits += (plain_step if count % recipe.r1_interval else r1_step)(sample())
-        real, fake = (logits / recipe.steps).tolist()
+        real, fake = (distributed.total(logits) / (recipe.steps * distributed.size())).tolist()
         shown = (number + 1) * recipe.steps * recipe.batch_size
         report = check_finite({"images": shown, "real_logit": real, "fake_logit": fake}, number)
         return report | (observe(gan.average.freeze(), shown) if observe else {})

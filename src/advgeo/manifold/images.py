@@ -5,7 +5,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from advgeo import distributed
 from advgeo.checks import checked_inputs
+from advgeo.data.streaming import Images, resident
 from advgeo.device import full_precision
 
 
@@ -39,20 +41,37 @@ def batch_size_for(image_size: int, device: torch.device) -> int:
 
 @torch.no_grad()
 def in_batches(
-    function: Callable[..., Tensor], *inputs: Tensor, image_size: int, device: torch.device
+    function: Callable[..., Tensor], *inputs: Images, image_size: int, device: torch.device
 ) -> Tensor:
     """`function` of each batch of `inputs` on `device`, joined on the CPU. Bytes become floats."""
     size = batch_size_for(image_size, device)
-    batches = zip(*(tensor.split(size) for tensor in inputs), strict=True)
+    batches = (
+        [x[start : start + size] for x in inputs] for start in range(0, len(inputs[0]), size)
+    )
     with full_precision():
         return torch.cat([function(*(as_floats(x.to(device)) for x in xs)).cpu() for xs in batches])
 
 
+def part_of_batch(batch_size: int, multiple: int = 1) -> int:
+    """How many images of each batch a process takes."""
+    processes = distributed.size()
+    if batch_size % (multiple * processes):
+        raise ValueError(
+            f"With {processes} processes, batch_size must be a multiple of {multiple * processes}, "
+            f"not {batch_size}."
+        )
+    return batch_size // processes
+
+
 class Sampler:
-    """Random batches of `images` on `device`, in [0, 1]. The images stay where they are."""
+    """This process's part of random batches, on `device` and in [0, 1].
+
+    Images of up to a gigabyte move to the device whole, and more stay where they are.
+    """
 
     def __init__(self, images: Tensor, batch_size: int, device: torch.device) -> None:
-        self.images, self.batch_size, self.device = images, batch_size, device
+        self.images, self.device = resident(images, device), device
+        self.batch_size = part_of_batch(batch_size)
 
     def __call__(self) -> Tensor:
         rows = torch.randint(len(self.images), (self.batch_size,), device=self.images.device)

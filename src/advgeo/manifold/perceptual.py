@@ -88,13 +88,7 @@ class PerceptualDistance(nn.Module):
 
 def lpips() -> PerceptualDistance:
     """LPIPS 0.1 on VGG-16. The first call downloads VGG-16 (553 MB) to the Hugging Face cache."""
-    from huggingface_hub import hf_hub_download  # slow to import
-
-    with seeded(0):
-        distance = PerceptualDistance(VGG16_BLOCKS)
-    with safe_open(hf_hub_download(VGG16_REPOSITORY, "model.safetensors"), "pt") as vgg:
-        names = distance.layers.state_dict()
-        distance.layers.load_state_dict({key: vgg.get_tensor(f"features.{key}") for key in names})
+    distance = _vgg16()
     fitted_path = str(distribution("lpips").locate_file("lpips/weights/v0.1/vgg.pth"))
     fitted = torch.load(fitted_path, map_location="cpu", weights_only=True)
     for block, weights in enumerate(distance.channel_weights):
@@ -102,10 +96,31 @@ def lpips() -> PerceptualDistance:
     return distance
 
 
+def unweighted_vgg() -> PerceptualDistance:
+    """What Lin et al.'s code has for LPIPS: every channel counts fully, and VGG's normalisation,
+    which is meant for [0, 1], is applied to images in [-1, 1]."""
+    distance = _vgg16()
+    for weights in distance.channel_weights:
+        weights.fill_(1)
+    distance.mean, distance.std = (1 + distance.mean) / 2, distance.std / 2
+    return distance
+
+
 def random_features() -> PerceptualDistance:
     """A stand-in for LPIPS that needs no download: a small VGG with fixed random weights."""
     with seeded(0):
         return PerceptualDistance(((8,), (16,), (32,)))
+
+
+def _vgg16() -> PerceptualDistance:
+    from huggingface_hub import hf_hub_download  # slow to import
+
+    with seeded(0):
+        distance = PerceptualDistance(VGG16_BLOCKS)
+    with safe_open(hf_hub_download(VGG16_REPOSITORY, "model.safetensors"), "pt") as vgg:
+        names = distance.layers.state_dict()
+        distance.layers.load_state_dict({key: vgg.get_tensor(f"features.{key}") for key in names})
+    return distance
 
 
 def _unit(block: Tensor) -> Tensor:

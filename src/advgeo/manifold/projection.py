@@ -7,8 +7,10 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from advgeo import distributed
 from advgeo.borrowing import borrowed
 from advgeo.checks import check_drawn
+from advgeo.data.streaming import Images
 from advgeo.manifold.descent import CurvatureDescent, NoisyAdam
 from advgeo.manifold.images import as_floats, batch_size_for, check_images, in_batches
 from advgeo.manifold.objective import Objective
@@ -55,7 +57,9 @@ def project(
         return latents.cpu()
 
     def project_share(number: int) -> Report:
-        return {"latents": torch.cat([project_batch(b) for b in shares[number].split(batch_size)])}
+        share, own = shares[number], distributed.own_rows(len(shares[number]))
+        parts = [share[start : min(start + batch_size, own.stop)] for start in own[::batch_size]]
+        return {"latents": distributed.joined([project_batch(part) for part in parts])}
 
     inputs = fingerprint(images, space.generator, objective, encoder or nn.Identity())
     run = f"{descent}, seed {seed}, {len(shares[0])} images a round, inputs {inputs}"
@@ -72,7 +76,7 @@ def project(
     return torch.cat([report["latents"] for report in reports])
 
 
-def errors(projections: Tensor, originals: Tensor, objective: Objective) -> dict[str, Tensor]:
+def errors(projections: Images, originals: Tensor, objective: Objective) -> dict[str, Tensor]:
     """Each image's `loss`, its `perceptual` part and its `psnr` in decibels, in full precision."""
 
     def measure(images: Tensor, targets: Tensor) -> Tensor:

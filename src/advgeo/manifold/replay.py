@@ -10,11 +10,13 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from advgeo import distributed
+
 WARM_UP_CALLS = 3
 
 
 class Replayed:
-    """`step`, from one tensor to one tensor, replayed on CUDA and simply called elsewhere.
+    """`step`, from one tensor to one tensor, replayed on a lone GPU and simply called elsewhere.
 
     Every call takes exactly one step. `step` must get the same shape each time, change its state
     only in place and never read a tensor's value in Python. The next call overwrites the result.
@@ -25,7 +27,7 @@ class Replayed:
         self.calls = 0
 
     def __call__(self, batch: Tensor) -> Tensor:
-        if not batch.is_cuda:
+        if not batch.is_cuda or distributed.size() > 1:
             return self.step(batch)
         self.calls += 1
         with torch.cuda.device(batch.device):

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
+from advgeo import distributed
 from advgeo.randomness import seeded
 from advgeo.shortcuts.sizing import keep_freed_memory
 from advgeo.training.checkpoint import Checkpoint
@@ -31,9 +32,11 @@ def run_rounds(
     keep_freed_memory()
     reports = checkpoint.restore().get("reports", [])
     remaining = range(len(reports), rounds)
-    for number in tqdm(remaining, label, rounds, initial=len(reports), disable=label is None):
+    hidden = label is None or not distributed.is_first()
+    for number in tqdm(remaining, label, rounds, initial=len(reports), disable=hidden):
         started = time.perf_counter()
-        with seeded(seed, number, device=device), torch.enable_grad():
+        own_stream = distributed.own_stream(seed, number, device=device)
+        with seeded(seed, number, device=device), own_stream, torch.enable_grad():
             report = work(number)
         reports.append({**report, "seconds": time.perf_counter() - started})
         checkpoint.save({"reports": reports})

@@ -1,5 +1,6 @@
 """A classifier of latents."""
 
+import torch
 from torch import Tensor, nn
 
 from advgeo.borrowing import dtype_of
@@ -13,5 +14,11 @@ class PullBack(nn.Module):
         self.generator, self.model = generator, model
 
     def forward(self, latents: Tensor) -> Tensor:
-        images = self.generator(latents.to(dtype_of(self.generator)))
-        return self.model(images.to(dtype_of(self.model)))
+        return self.model(drawn_by(self.generator, latents).to(dtype_of(self.model)))
+
+
+def drawn_by(generator: nn.Module, latents: Tensor) -> Tensor:
+    """The images, in the generator's own precision: under autocast, bfloat16 would round away a
+    step that is a hundredth of the latent."""
+    with torch.autocast(latents.device.type, enabled=False):
+        return generator(latents.to(dtype_of(generator)))

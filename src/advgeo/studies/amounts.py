@@ -3,10 +3,13 @@
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from fractions import Fraction
+from functools import reduce
+from operator import truediv
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, FiniteFloat, ValidationError
 
+SAMPLE = "-sample"  # ends the name of the few images of a data set that a rehearsal uses
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -16,7 +19,7 @@ def _number(value: Any) -> Any:
         raise ValueError("a number is needed")
     with suppress(ValueError, ZeroDivisionError):
         if isinstance(value, str):
-            return float(Fraction(value.replace(" ", "")))
+            return float(reduce(truediv, map(Fraction, value.replace(" ", "").split("/"))))
     return value
 
 

@@ -3,18 +3,22 @@
 import tomllib
 from importlib import resources
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from advgeo.checks import check_choice
 from advgeo.studies.amounts import explained
 from advgeo.studies.bridge.settings import BridgeSettings
 from advgeo.studies.dmat.settings import DmatSettings
 from advgeo.studies.fisher_paper.settings import CifarSettings, FisherSettings, ProbeSettings
 from advgeo.studies.om_imagenet.settings import OmImagenetSettings
+from advgeo.studies.rehearsal import rehearsed
 
 StudyName = Literal["mnist", "probes", "cifar10", "om_imagenet", "dmat", "bridge"]
 PUBLISHED = "standard"
+REHEARSAL = "+rehearsal"
+SOURCES = ("code", "text")  # what `follow` chooses between
 _BUILT_IN = resources.files("advgeo.studies") / "profiles"
 
 
@@ -30,23 +34,48 @@ class Profile(BaseModel):
     dmat: DmatSettings
     bridge: BridgeSettings
 
+    @property
+    def is_rehearsal(self) -> bool:
+        return self.name.endswith(REHEARSAL)
+
 
 def load_profile(name: str | Path = PUBLISHED) -> Profile:
-    """A built-in profile, or a TOML file of overrides to the one that its `base` names."""
+    """A built-in profile, or a TOML file of overrides to the one that its `base` names.
+
+    With "+rehearsal" after either, every stage shrinks to a few steps.
+    """
+    if str(name).endswith(REHEARSAL):
+        real = load_profile(str(name).removesuffix(REHEARSAL))
+        shrunk = rehearsed({study: getattr(real, study) for study in get_args(StudyName)})
+        return real.model_copy(update=shrunk | {"name": real.name + REHEARSAL})
     if Path(name).suffix.lower() != ".toml":
-        return _validated(_built_in(str(name)) | {"name": name}, name)
+        return _validated(_resolved({"base": str(name)}) | {"name": name}, name)
     path = Path(name).expanduser()
     try:
         overrides = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise ValueError(f"The profile {path} cannot be read as UTF-8 TOML: {error}") from None
-    base = overrides.pop("base", PUBLISHED)
-    return _validated(_merged(_built_in(base), overrides) | {"name": f"{base}-{path.stem}"}, path)
+    base = overrides.setdefault("base", PUBLISHED)
+    return _validated(_resolved(overrides) | {"name": f"{base}-{path.stem}"}, path)
 
 
 def check_publishable(name: str) -> None:
     if name != PUBLISHED:
         raise ValueError(f"Only the {PUBLISHED} profile can be published.")
+
+
+def _resolved(overrides: dict[str, Any]) -> dict[str, Any]:
+    """The base profile, then its table for the source that is followed, then the overrides."""
+    name = overrides.pop("base")
+    base = _built_in(name)
+    if "base" in base:
+        base = _merged(_built_in(base.pop("base")), base)
+    differences = {source: base.pop(source, {}) for source in SOURCES}
+    if "follow" in overrides and "follow" not in base:
+        raise ValueError(f'The {name} profile has nothing to follow: add base = "paper".')
+    follow = overrides.pop("follow", base.pop("follow", SOURCES[0]))
+    check_choice("follow", follow, SOURCES)
+    return _merged(_merged(base, differences[follow]), overrides)
 
 
 def _built_in(name: str) -> dict[str, Any]:

@@ -20,7 +20,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from advgeo.device import default_device, describe
+from advgeo import distributed
 from advgeo.files import atomic_path
 from advgeo.studies.folders import PROJECT
 from advgeo.studies.stage import Output, Stage, digest
@@ -141,7 +141,7 @@ def provenance() -> dict[str, Any]:
     return {
         "commit": os.environ.get("ADVGEO_COMMIT") or _commit(),
         "date": datetime.now(UTC).date().isoformat(),
-        "hardware": describe(default_device()),
+        "hardware": distributed.hardware(),
         "versions": {name: metadata.version(name) for name in ("torch", "torchvision", "numpy")},
     }
 

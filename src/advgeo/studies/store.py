@@ -4,14 +4,19 @@ import shutil
 import sys
 import time
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from torch import Tensor
 
-from advgeo.studies.folders import RESULTS, cache_folder
+from advgeo import distributed
+from advgeo.data.folders import cache_folder
+from advgeo.studies.folders import RESULTS
 from advgeo.studies.record import Record, path_of
 from advgeo.studies.stage import Stage
+
+SHARING_SECONDS = 120  # a network file system may take a minute to show another machine's file
 
 
 class MissingRecordError(LookupError):
@@ -53,7 +58,7 @@ class Store:
         needed: dict[str, Stage] = {}
 
         def visit(stage: Stage, complete: bool) -> None:
-            if stage.key not in needed and self.find(stage, complete) is None:
+            if stage.key not in needed and not self._has(stage, complete):
                 for dependency in stage.dependencies():
                     visit(dependency, complete=True)
                 needed[stage.key] = stage
@@ -73,34 +78,62 @@ class Store:
                 f"These results are not stored:{listing}\nCompute them with `advgeo run`."
             )
         # The process's own stream, which reaches the terminal from inside papermill too.
-        print(f"To compute, into {self.cache}:{listing}", file=sys.__stderr__, flush=True)
+        if distributed.is_first():
+            print(f"To compute, into {self.cache}:{listing}", file=sys.__stderr__, flush=True)
         while needed := [stage for stage in needed if not self._try(stage)]:
             time.sleep(0.2)  # other runs hold all that is left
 
     def publish(self, stage: Stage, with_weights: bool) -> None:
         """Copy a record from the cache into `results`, unless it is there already."""
         record = self.record(stage, complete=with_weights)
-        if record.path != path_of(self.results, stage):
+        if record.path != path_of(self.results, stage) and distributed.is_first():
             record.copy_to(self.results, with_weights)
 
+    def _has(self, stage: Stage, complete: bool = True) -> bool:
+        if not distributed.agreed(lambda: self.find(stage, complete) is not None):
+            return False
+        deadline = time.monotonic() + SHARING_SECONDS
+        while not distributed.is_first() and self.find(stage, complete) is None:
+            if time.monotonic() > deadline:
+                raise OSError(
+                    f"Process {distributed.rank()} cannot see the first one's records in "
+                    f"{self.cache}. Point ADVGEO_CACHE at a folder that all the machines share."
+                )
+            time.sleep(1)
+        return True
+
     def _try(self, stage: Stage) -> bool:
-        """Compute a stage, unless another run holds it or something that it needs."""
-        if self.find(stage, complete=True):
+        """Compute a stage, unless another run holds it or something that it needs.
+
+        The processes of one job compute it together, and the first locks and writes.
+        """
+        if self._has(stage):
             return True
         if not all(map(self._try, stage.dependencies())):
             return False
         scratch = self.cache / "unfinished" / stage.key
-        scratch.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            held = FileLock(scratch.with_suffix(".lock")).acquire(blocking=False)
-        except Timeout:
-            return False
-        with held:
-            if not self.find(stage, complete=True):
-                print(stage, file=sys.stderr)
-                scratch.mkdir(exist_ok=True)
-                started = time.perf_counter()
-                output = stage.compute(self, scratch)
-                Record.write(self.cache, stage, output, time.perf_counter() - started)
-                shutil.rmtree(scratch)
-        return True
+        with ExitStack() as held:
+            if not distributed.agreed(lambda: _claim(scratch, held)):
+                return False
+            if not self._has(stage):
+                self._compute(stage, scratch)
+        return self._has(stage)
+
+    def _compute(self, stage: Stage, scratch: Path) -> None:
+        if distributed.is_first():
+            print(stage, file=sys.stderr)
+            scratch.mkdir(exist_ok=True)
+        started = time.perf_counter()
+        output = stage.compute(self, scratch)
+        if distributed.is_first():
+            Record.write(self.cache, stage, output, time.perf_counter() - started)
+            shutil.rmtree(scratch)
+
+
+def _claim(scratch: Path, held: ExitStack) -> bool:
+    scratch.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        held.enter_context(FileLock(scratch.with_suffix(".lock")).acquire(blocking=False))
+    except Timeout:
+        return False
+    return True

@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from advgeo import distributed
+from advgeo.data.streaming import Streamed
 from advgeo.files import atomic_path
 
 FORMAT_VERSION = 1
@@ -27,7 +29,7 @@ class Checkpoint:
 
     def save(self, progress: Mapping[str, Any]) -> None:
         """Store the parts, with `progress`: numbers, tensors, and lists or dicts of them."""
-        if self._path is None:
+        if self._path is None or not distributed.is_first():
             return
         states = {name: part.state_dict() for name, part in self._parts.items()}
         saved = {"format": FORMAT_VERSION, "run": self._run, "parts": states, "progress": progress}
@@ -49,7 +51,7 @@ class Checkpoint:
         return saved["progress"]
 
 
-def fingerprint(*sources: Tensor | nn.Module | str) -> str:
+def fingerprint(*sources: Tensor | Streamed | nn.Module | str) -> str:
     """A checksum of tensors, weights and text, by which a checkpoint knows its own inputs."""
     checksum = 0
     for source in sources:
@@ -58,7 +60,8 @@ def fingerprint(*sources: Tensor | nn.Module | str) -> str:
     return f"{checksum:08x}"
 
 
-def _bytes(part: Tensor | str) -> bytes:
+def _bytes(part: Tensor | Streamed | str) -> bytes | memoryview:
     if isinstance(part, str):
         return part.encode()
-    return part.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().tobytes()
+    tensor = part.source if isinstance(part, Streamed) else part
+    return tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, IterableDataset
 
 from advgeo.data.batches import is_in_memory
+from advgeo.data.streaming import Streamed
 from advgeo.randomness import seeded
 from advgeo.training.checkpoint import fingerprint
 
@@ -35,7 +36,7 @@ def _described(setting: Any) -> str:
 
 def _data_checksum(data: Any) -> str:
     if is_in_memory(data):
-        return fingerprint(*map(torch.as_tensor, data))
+        return fingerprint(*(p if isinstance(p, Streamed) else torch.as_tensor(p) for p in data))
     if not isinstance(data, DataLoader) or isinstance(data.dataset, IterableDataset):
         return f"of {len(data)} batches"
     # A loader is known by its first item, but for the parts that change each time it is read.

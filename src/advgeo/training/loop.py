@@ -5,23 +5,24 @@ import math
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from advgeo.checks import checked_inputs, checked_labels
-from advgeo.data.batches import Batch, Data, batches, is_in_memory
-from advgeo.device import default_device
+from advgeo import distributed
+from advgeo.data.batches import Data
+from advgeo.device import default_device, mixed_precision
 from advgeo.randomness import seeded
 from advgeo.shortcuts.sizing import keep_freed_memory
 from advgeo.training.checkpoint import Checkpoint
 from advgeo.training.identity import run_name
 from advgeo.training.losses import Loss, checked_loss
 from advgeo.training.recipe import Recipe
+from advgeo.training.source import Share, Source
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,13 @@ def train(
 ) -> History:
     """Train `model` in place, on cross-entropy unless `loss` is given, and leave it in eval mode.
 
-    Tensors move to the device whole and are shuffled; a DataLoader keeps its own order and batch
-    size. With a `checkpoint` file, a killed run resumes after its last full epoch and ends where
-    an uninterrupted one does, because each epoch is seeded from its number.
+    Tensors are shuffled, and up to a gigabyte move to the device whole; a DataLoader keeps its own
+    order and batch size. With a `checkpoint` file, a killed run resumes after its last full epoch
+    and ends where an uninterrupted one does, because each epoch is seeded from its number.
     """
     device = torch.device(device or default_device())
     loss = checked_loss(loss)
-    source = _Source(data, recipe.batch_size, device)
+    source = Source(data, recipe.batch_size, device)
     model.to(device).train()
     keep_freed_memory()
     optimizer = recipe.optimizer_for(model.parameters())
@@ -58,32 +59,44 @@ def train(
     saved = Checkpoint(checkpoint, run, {"model": model, "optimizer": optimizer})
     done = saved.restore() or {"losses": [], "seconds": 0.0}
     first, updates = len(done["losses"]), math.ceil(len(source) / recipe.accumulate)
-    if first:
+    if first and distributed.is_first():
         print(f"Resuming {checkpoint} after epoch {first} of {recipe.epochs}.", file=sys.stderr)
 
-    def update(group: list[Batch]) -> Tensor:
+    def loss_of(x: Tensor, *rest: Tensor) -> Tensor:
+        x = augment(x) if augment else x
+        with mixed_precision(device) if recipe.mixed_precision else nullcontext():
+            return loss(model, x, *rest)
+
+    shared_loss = distributed.averaged(model, loss_of)
+
+    def update(group: list[Share]) -> Tensor:
         optimizer.zero_grad()
-        samples, total = sum(len(batch[0]) for batch in group), torch.zeros((), device=device)
-        for x, *rest in group:
-            value = loss(model, augment(x) if augment else x, *rest) * (len(x) / samples)
-            value.backward()
+        samples, total = sum(share.whole for share in group), torch.zeros((), device=device)
+        for share in group:
+            value = shared_loss(*share.parts) * (share.counted / samples)
+            (value * distributed.size()).backward()
             total += value.detach()
+        if recipe.clip_entries:
+            nn.utils.clip_grad_value_(model.parameters(), recipe.clip_entries)
         if recipe.clip:
             nn.utils.clip_grad_norm_(model.parameters(), recipe.clip)
         optimizer.step()
         return total
 
-    total = recipe.epochs * updates
-    with tqdm(desc="train", total=total, initial=first * updates, disable=not progress) as bar:
+    def run_epoch(epoch: int, remaining: Iterator[Share]) -> Iterator[Tensor]:
+        with distributed.own_stream(seed, epoch, device=device):
+            for step in range(updates):
+                optimizer.param_groups[0]["lr"] = recipe.rate_at(epoch + step / updates)
+                yield update(list(itertools.islice(remaining, recipe.accumulate)))
+                bar.update()
+
+    total, hidden = recipe.epochs * updates, not (progress and distributed.is_first())
+    with tqdm(desc="train", total=total, initial=first * updates, disable=hidden) as bar:
         for epoch in range(first, recipe.epochs):
-            started, values = time.perf_counter(), []
+            started = time.perf_counter()
             with seeded(seed, epoch, device=device), torch.enable_grad():
-                remaining = iter(source)
-                for step in range(updates):
-                    optimizer.param_groups[0]["lr"] = recipe.rate_at(epoch + step / updates)
-                    values.append(update(list(itertools.islice(remaining, recipe.accumulate))))
-                    bar.update()
-            mean = float(torch.stack(values).mean())
+                values = list(run_epoch(epoch, source.epoch()))
+            mean = float(distributed.total(torch.stack(values).mean()))
             if not math.isfinite(mean):
                 raise FloatingPointError(
                     f"The loss became {mean} in epoch {epoch + 1}. Lower the learning rate."
@@ -92,38 +105,7 @@ def train(
             done["seconds"] += time.perf_counter() - started
             saved.save(done)
             bar.set_postfix(loss=f"{mean:.4f}", refresh=False)
+    distributed.align_buffers(model)
     optimizer.zero_grad()
     model.eval()
     return History(**done)
-
-
-class _Source:
-    """An epoch of batches on the device, from tensors or from a loader."""
-
-    def __init__(self, data: Any, batch_size: int, device: torch.device) -> None:
-        self._device, self._batch_size = device, batch_size
-        self._in_memory = is_in_memory(data)
-        self._data: Any = self._checked(next(batches(data))) if self._in_memory else data
-        if len(self) == 0:
-            raise ValueError("The DataLoader is empty: there is nothing to train on.")
-
-    def __len__(self) -> int:
-        if not self._in_memory:
-            return len(self._data)
-        # A last batch of one sample joins the one before: batch norm cannot train on it.
-        count = len(self._data[0])
-        lone = count > self._batch_size > 1 and count % self._batch_size == 1
-        return math.ceil(count / self._batch_size) - lone
-
-    def __iter__(self) -> Iterator[Batch]:
-        if not self._in_memory:
-            yield from map(self._checked, batches(self._data))
-            return
-        order = torch.randperm(len(self._data[0])).to(self._device)
-        for rows in order.tensor_split([self._batch_size * i for i in range(1, len(self))]):
-            yield [part[rows] for part in self._data]
-
-    def _checked(self, batch: Batch) -> Batch:
-        x, y, *latents = batch
-        parts = checked_inputs(x), checked_labels(y, len(x)), *latents
-        return [part.to(self._device) for part in parts]

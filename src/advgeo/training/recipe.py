@@ -34,14 +34,17 @@ class Recipe:
     weight_decay: float = 1e-4
     accumulate: int = 1
     clip: float | None = None  # the largest L2 norm of the gradient; 0, like None, sets no limit
+    clip_entries: float | None = None  # the same for each of its entries
+    nesterov: bool = False  # for SGD
+    mixed_precision: bool = False  # bfloat16, where the hardware has it
 
     def __post_init__(self) -> None:
         for name in "epochs", "batch_size", "accumulate":
             check_count(name, getattr(self, name))
         for name in "learning_rate", "momentum", "weight_decay":
             check_amount(name, getattr(self, name))
-        if self.clip is not None:
-            check_amount("clip", self.clip)
+        for name in "clip", "clip_entries":
+            check_amount(name, getattr(self, name) or 0)
         check_choice("schedule", self.schedule, ("constant", "cosine", "cyclic", "one-cycle"))
         check_choice("optimizer", self.optimizer, ("sgd", "adam"))
 
@@ -62,7 +65,7 @@ class Recipe:
         rate, decay = self.learning_rate, self.weight_decay
         if self.optimizer == "adam":
             return torch.optim.Adam(parameters, rate, (self.momentum, 0.999), weight_decay=decay)
-        return torch.optim.SGD(parameters, rate, self.momentum, weight_decay=decay)
+        return torch.optim.SGD(parameters, rate, self.momentum, 0, decay, self.nesterov)
 
 
 def _fall(done: float) -> float:

@@ -42,7 +42,8 @@ class _InLatentSpace(Stage):
         count = self.samples if full else min(RECHECKED_IMAGES, self.samples or RECHECKED_IMAGES)
         projected = self.model.data
         generator = projected.projector.generator.load(store)
-        return self.model.load(store), generator, projected.data(store, "test", count)
+        x, y, w = projected.data(store, "test", count)
+        return self.model.load(store), generator, (x[:], y, w)
 
     def radius(self, store: Store, latents: Tensor) -> float:
         """The L2 length of a corner of the box of half-width η."""
@@ -141,7 +142,8 @@ class Tangents(Stage):
     def _measure(self, store: Store, count: int) -> dict[str, Tensor]:
         projected = self.models[0].data
         generator = projected.projector.generator.load(store)
-        x, _, w = projected.data(store, "test", count + 1)
+        images, _, w = projected.data(store, "test", count + 1)
+        x = images[:]
         vectors = torch.cat([fisher.spectrum(m.load(store), x).vectors for m in self.models], 1)
         shares, ranks = [], []
         for row, latent in enumerate(w[:-1].to(generator.latent_mean)):

@@ -4,7 +4,7 @@ The paper's own mean nothing here. Both rules look at the Normal and AT models a
 other model is scored after them.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import torch
@@ -17,6 +17,7 @@ from advgeo.evaluation.sanity import pgd_family
 from advgeo.manifold.base import Manifold
 from advgeo.studies import verdicts
 from advgeo.studies.dmat.models import Defended
+from advgeo.studies.dmat.settings import UnforeseenBudgets
 from advgeo.studies.record import Record
 from advgeo.studies.stage import MismatchError, Output, Stage
 from advgeo.studies.store import Store
@@ -87,10 +88,15 @@ class Eta(_Calibration):
 
 @dataclass(frozen=True)
 class Budgets(_Calibration):
-    """The unforeseen budgets, by the rule of `calibrate_unforeseen`, against PGD at `epsilon`."""
+    """The unforeseen budgets, by the rule of `calibrate_unforeseen`, against PGD at `epsilon`.
+
+    With `given` ones, it only measures the baselines under them.
+    """
 
     epsilon: float
     known_steps: int
+    given: UnforeseenBudgets | None = None
+    l2_steps: int | None = None
 
     kind = "budgets"
     revision = 2
@@ -100,9 +106,14 @@ class Budgets(_Calibration):
 
     def compute(self, store: Store, scratch: Path) -> Output:
         reference = pgd_family(self.epsilon, self.known_steps)["PGD"]
-        budgets, report = calibration.calibrate_unforeseen(
-            self.models(store), self.validation(store, None), reference, steps=self.steps
-        )
+        models, data = self.models(store), self.validation(store, None)
+        if self.given:
+            budgets = asdict(self.given)
+            report = calibration.pooled_report(models, data, {"PGD": reference} | self._at(budgets))
+        else:
+            budgets, report = calibration.calibrate_unforeseen(
+                models, data, reference, steps=self.steps
+            )
         scored = verdicts.output_of(report)
         return Output(scored.metrics | {"budgets": budgets}, scored.tensors)
 
@@ -113,5 +124,8 @@ class Budgets(_Calibration):
 
     def attacks(self, store: Store) -> dict[str, Attack]:
         """The six attacks at their frozen budgets."""
-        budgets = store.record(self).metrics["budgets"]
-        return {name: unforeseen_attack(name, eps, self.steps) for name, eps in budgets.items()}
+        return self._at(store.record(self).metrics["budgets"])
+
+    def _at(self, budgets: dict[str, float]) -> dict[str, Attack]:
+        attacks = {name: unforeseen_attack(name, eps, self.steps) for name, eps in budgets.items()}
+        return {**attacks, "L2": replace(attacks["L2"], steps=self.l2_steps or self.steps)}

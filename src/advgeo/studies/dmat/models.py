@@ -15,6 +15,7 @@ from advgeo.evaluation import evaluate
 from advgeo.models import Classifier, SmallResNet
 from advgeo.randomness import Draws, seeded
 from advgeo.studies import verdicts
+from advgeo.studies.dmat.settings import FGSM_STEP
 from advgeo.studies.om_imagenet.editions import Projected
 from advgeo.studies.om_imagenet.networks import StyleGan
 from advgeo.studies.om_imagenet.own import OwnGenerator
@@ -92,6 +93,8 @@ class Defended(Stage):
     beta: float | None = None
     samples: int | None = None
     network: OwnNetwork | None = None  # in place of a small ResNet of `widths`
+    architecture: str = "small-resnet"
+    fgsm_step: float = FGSM_STEP
 
     kind = "defended"
 
@@ -118,7 +121,7 @@ class Defended(Stage):
         losses: dict[str, Loss] = {
             "Normal": CrossEntropy(),
             "AT": AT(pixel),
-            "OM-AT (FGSM)": AT(OMFGSM(generator, eta)),
+            "OM-AT (FGSM)": AT(OMFGSM(generator, eta, self.fgsm_step * eta)),
             "OM-AT (PGD)": AT(latent),
             "DMAT": DMAT(pixel, latent),
             "Random-latent": DMAT(pixel, RandomLatent(generator, eta)),
@@ -149,5 +152,12 @@ class Defended(Stage):
             return copy.deepcopy(self.network.module)
         classes = source_of(self.data.projector.generator.dataset).class_names
         with seeded(self.seed):
-            model = Classifier(SmallResNet(len(classes), self.widths))
+            model = Classifier(self._body(len(classes)))
         return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def _body(self, classes: int) -> nn.Module:
+        if self.architecture == "small-resnet":
+            return SmallResNet(classes, self.widths)
+        from torchvision.models import get_model  # slow to import
+
+        return get_model(self.architecture, num_classes=classes)

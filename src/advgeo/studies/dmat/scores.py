@@ -6,7 +6,9 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from advgeo import distributed
 from advgeo.attacks import APGD, OMPGD, PGD, Attack, smallest_budget
+from advgeo.data.streaming import Images, made, pieces
 from advgeo.evaluation import Report, evaluate
 from advgeo.evaluation.sanity import pgd_family
 from advgeo.manifold.images import as_floats
@@ -78,12 +80,12 @@ class _OnTestImages(Stage):
     natural: bool
     samples: int | None
 
-    def data(self, store: Store, full: bool) -> tuple[Tensor, ...]:
+    def data(self, store: Store, full: bool) -> tuple[Images, ...]:
         count = self.samples if full else min(RECHECKED_IMAGES, self.samples or RECHECKED_IMAGES)
         if not self.natural:
             return self.model.data.data(store, "test", count)
         x, y = self.model.data.projector.generator.natural("test")
-        return as_floats(x[:count]), y[:count]
+        return made(as_floats, x[:count], x.shape[-1]), y[:count]
 
 
 @dataclass(frozen=True)
@@ -137,5 +139,8 @@ class Distances(_OnTestImages):
 
     def _measure(self, store: Store, full: bool) -> Tensor:
         x, y = self.data(store, full)[:2]
-        attack = breaking_attack(self.steps, x.shape[-1])
-        return smallest_budget(attack, self.model.load(store), x, y, halvings=10).eps
+        model, side = self.model.load(store), x[:1].shape[-1]
+        attack, every = breaking_attack(self.steps, side), pieces(len(x), side)
+        own = [every[number] for number in distributed.own_rows(len(every))]
+        found = [smallest_budget(attack, model, x[rows], y[rows], halvings=10).eps for rows in own]
+        return distributed.joined(found)

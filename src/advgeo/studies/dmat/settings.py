@@ -1,12 +1,24 @@
 """The part of a profile that sizes the DMAT experiments."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from advgeo.studies.amounts import Amount, Count
 from advgeo.training import Recipe
+
+FGSM_STEP = 1.2
+
+
+@dataclass(frozen=True)
+class UnforeseenBudgets:
+    Fog: Amount
+    Snow: Amount
+    Elastic: Amount
+    Gabor: Amount
+    JPEG: Amount
+    L2: Amount
 
 
 @dataclass(frozen=True)
@@ -25,3 +37,7 @@ class DmatSettings:
     eta: Amount | None = None
     train_samples: Count | None = None  # the whole split if left out
     test_samples: Count | None = None
+    architecture: Literal["small-resnet", "resnet50"] = "small-resnet"  # the first has `widths`
+    fgsm_step: Amount = FGSM_STEP  # of OM-FGSM, as a share of its budget
+    budgets: UnforeseenBudgets | None = None  # calibrated if left out
+    l2_steps: Count | None = None  # stops L2 early, with the step size of `unforeseen_steps`

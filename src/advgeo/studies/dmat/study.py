@@ -10,12 +10,13 @@ from torch import Tensor, nn
 
 from advgeo.attacks.unforeseen import UNFORESEEN
 from advgeo.checks import check_choice
+from advgeo.data.streaming import first
 from advgeo.device import default_device
 from advgeo.evaluation import Report, evaluate
 from advgeo.studies.dmat.calibration import Budgets, Eta
 from advgeo.studies.dmat.models import Defended, LatentBudget, OwnNetwork, check_outputs
 from advgeo.studies.dmat.scores import Distances, Latent, Pixel, Scored, Unforeseen
-from advgeo.studies.dmat.settings import DmatSettings
+from advgeo.studies.dmat.settings import FGSM_STEP, DmatSettings
 from advgeo.studies.om_imagenet.study import OmImagenetStudy
 from advgeo.studies.stage import Stage
 from advgeo.studies.store import Store
@@ -49,11 +50,6 @@ TABLE_5 = tuple(name for name in ROWS if name not in TABLE_4[1:])
 BASELINES = ("Normal", "AT")
 REPEATED = ("AT", "DMAT")
 FIGURE_3 = ("Normal", "AT", "DMAT")
-
-
-def is_fitted(model: str, attack: str) -> bool:
-    """Whether that attack's budget was calibrated on that model."""
-    return model in BASELINES and attack in ("OM-PGD", *UNFORESEEN)
 
 
 @dataclass(frozen=True)
@@ -93,7 +89,15 @@ class DmatStudy:
             beta=s.beta if "TRADES" in row.method else None,
             samples=s.train_samples,
             network=self.network,
+            architecture=s.architecture,
+            fgsm_step=s.fgsm_step if "FGSM" in row.method else FGSM_STEP,
         )
+
+    def is_fitted(self, model: str, attack: str) -> bool:
+        """Whether that attack's budget was calibrated on that model."""
+        s = self.settings
+        fitted = [] if s.budgets else list(UNFORESEEN)
+        return model in BASELINES and attack in fitted + ["OM-PGD"] * (s.eta is None)
 
     def model(self, name: str) -> nn.Module:
         """Seed 0's model, on the CPU."""
@@ -106,10 +110,10 @@ class DmatStudy:
         `read_by` all get right. With `natural`, x is the original and not g(w)."""
         x, y, w = self.manifold.projected.data(self.store, "test", self.settings.test_samples)
         if natural:
-            x = self.manifold.natural("test")[0][: len(y)]
+            x = first(self.manifold.natural("test")[0], len(y))
         right = torch.ones_like(y)
         for name in read_by:
-            right += evaluate(self.model(name), (x, y), {}).clean
+            right += evaluate(self.defended(name).load(self.store), (x, y), {}).clean
         # A class that no image satisfies shows the one that most of the models get right.
         rows = torch.stack([(right * (y == label)).argmax() for label in y.unique()])
         return x[rows], y[rows], w[rows]
@@ -125,9 +129,8 @@ class DmatStudy:
     @property
     def budgets(self) -> Budgets:
         s = self.calibrated
-        return Budgets(
-            self._baselines(), s.calibration_samples, s.unforeseen_steps, s.epsilon, s.known_steps
-        )
+        fit = self._baselines(), s.calibration_samples, s.unforeseen_steps
+        return Budgets(*fit, s.epsilon, s.known_steps, s.budgets, s.l2_steps)
 
     def verdicts(self, names: Sequence[str], natural: bool = False) -> pd.DataFrame:
         """Whether each model was right: a row a model, seed and image, and a column an attack.
@@ -156,8 +159,8 @@ class DmatStudy:
     def stages(self) -> list[Stage]:
         scores = [*self._scores(list(ROWS), False).values(), *self._scores(TABLE_5, True).values()]
         measured = [*(stage for stages in scores for stage in stages), *self._distances().values()]
-        first = [*self._baselines(), self.eta, self.budgets]
-        return list(dict.fromkeys([*first, *self.published_weights(), *measured]))
+        earliest = [*self._baselines(), self.eta, self.budgets]
+        return list(dict.fromkeys([*earliest, *self.published_weights(), *measured]))
 
     def stages_of(self, names: Sequence[str]) -> list[Stage]:
         """What `verdicts` reads for these models, on projections and on natural images."""

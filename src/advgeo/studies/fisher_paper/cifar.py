@@ -47,6 +47,10 @@ class CifarStudy(PaperStudy):
         s = self.settings  # the surrogate is augmented too, as the authors' was
         return TrainedMobileNet(s.dataset, s.recipe, seed, augmented=True, width=s.width)
 
+    def _behind_q(self, base: Trained) -> Trained:
+        wider: dict = {"width": self.settings.opp_width or self.settings.width}
+        return replace(super()._behind_q(base), **wider)
+
     def _transfers(self) -> dict[tuple[str, int], Trial]:
         return {cell[:2]: trial for cell, trial in self._trials().items() if trial.source}
 

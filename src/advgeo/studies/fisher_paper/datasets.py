@@ -1,7 +1,8 @@
 """The data sets that a profile can name for the Fisher paper's experiments."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from torch import Tensor
 from torch.nn import functional as F
@@ -9,8 +10,10 @@ from torch.nn import functional as F
 from advgeo.data import MNIST_MEAN, MNIST_STD, bundled_mnist, cifar10, mnist
 from advgeo.data.cifar import CIFAR10_MEAN, CIFAR10_STD
 from advgeo.data.digits import Split
+from advgeo.studies.amounts import SAMPLE
 
 RGB_DIGIT_SIDE = 16
+SAMPLE_IMAGES = 10  # in each split of a rehearsal
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,11 @@ class Dataset:
 def _rgb_digits(split: Split) -> tuple[Tensor, Tensor]:
     x, y = (part[: 1500 if split == "train" else 100] for part in bundled_mnist(split))
     return F.interpolate(x, RGB_DIGIT_SIDE, mode="area").repeat(1, 3, 1, 1), y
+
+
+def _sample(dataset: Dataset, split: Split) -> tuple[Tensor, Tensor]:
+    x, y = dataset.load(split)
+    return x[:SAMPLE_IMAGES], y[:SAMPLE_IMAGES]
 
 
 DATASETS = {
@@ -48,4 +56,10 @@ DATASETS = {
         (MNIST_MEAN,) * 3,
         (MNIST_STD,) * 3,
     ),
+}
+DATASETS |= {
+    name + SAMPLE: replace(
+        data, note=f"{SAMPLE_IMAGES} images a split", load=partial(_sample, data)
+    )
+    for name, data in DATASETS.items()
 }

@@ -43,7 +43,7 @@ class Model(Stage):
     def loss(self) -> Loss | None: ...
 
     def load(self, store: Store) -> Classifier:
-        model = self._untrained()
+        model = self.untrained()
         model.load_state_dict(store.weights(self))
         return model.to(default_device()).eval()
 
@@ -57,7 +57,7 @@ class Model(Stage):
 
     def compute(self, store: Store, scratch: Path) -> Output:
         x, y = self.training_data()
-        model = self.start.load(store) if self.start else self._untrained()
+        model = self.start.load(store) if self.start else self.untrained()
         for layer in model.modules():
             if isinstance(layer, OPP):
                 layer.fit(model.normalize(x))
@@ -78,7 +78,7 @@ class Model(Stage):
         data = self.test_data(model, None if full else verdicts.RECHECKED_SAMPLES)
         verdicts.compare(record, evaluate(model.body, data, {}))
 
-    def _untrained(self) -> Classifier:
+    def untrained(self) -> Classifier:
         with seeded(self.seed):
             # The network first, so that OPP and undefended models of a seed start alike.
             network = self.network().to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -1,6 +1,6 @@
 """The parts of a profile that size the Fisher paper's experiments."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -29,6 +29,9 @@ class PaperSettings:
     evs_recipe: Recipe  # for fine-tuning the undefended model
     mu: Amount
     budgets: Annotated[tuple[Amount, ...], Field(min_length=1)]  # ‖δ‖₂ / ‖x‖₂
+    _: KW_ONLY
+    opp_recipe: Recipe | None = None  # of the augmented OPP model, in place of `recipe`
+    plain_opp_recipe: Recipe | None = None  # the same without augmentation
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class CifarSettings(PaperSettings):
     width: Annotated[Amount, Field(gt=0)]  # of MobileNetV2
     epsilon: Amount  # of the attackers that the paper leaves out
     effort: Effort
+    opp_width: Annotated[Amount, Field(gt=0)] | None = None  # in place of `width`
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class PaperStudy:
         if defence == "EVS":
             evs = EVS(self.settings.mu, self.evs_floor)
             return replace(base, recipe=self.settings.evs_recipe, evs=evs, start=base)
-        return replace(base, opp=defence == "OPP")
+        return self._behind_q(base) if defence == "OPP" else base
 
     def model(self, defence: str, training: str = "augmented") -> Classifier:
         """Seed 0's model, on the CPU."""
@@ -89,6 +89,10 @@ class PaperStudy:
 
     def _from_nothing(self, seed: int, augmented: bool) -> Trained:
         return Trained(self.settings.dataset, self.settings.recipe, seed, augmented)
+
+    def _behind_q(self, base: Trained) -> Trained:
+        own = self.settings.opp_recipe if base.augmented else self.settings.plain_opp_recipe
+        return replace(base, opp=True, recipe=own or base.recipe)
 
     def _cells(self, defences: Iterable[str]) -> Iterable[tuple[str, str, int]]:
         return itertools.product(defences, self.trainings, range(self.settings.seeds))

@@ -1,5 +1,6 @@
 """Editions of one set of images: the originals, their projections and their PCA."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor
 
 from advgeo.data.mixed10 import SPLITS, Split
+from advgeo.data.streaming import Images, made, pieces
 from advgeo.manifold.images import as_floats
 from advgeo.manifold.objective import Objective
 from advgeo.manifold.projection import errors
@@ -29,9 +31,9 @@ class Originals:
     def __str__(self) -> str:
         return f"{self.dataset} originals"
 
-    def images(self, store: Store, split: Split) -> tuple[Tensor, Tensor]:
+    def images(self, store: Store, split: Split) -> tuple[Images, Tensor]:
         images, labels = natural_images(self.dataset, split, self.size)
-        return as_floats(images), labels
+        return made(as_floats, images, self.size), labels
 
 
 @dataclass(frozen=True)
@@ -51,18 +53,23 @@ class Projected(Stage):
     def __str__(self) -> str:
         return f"projections {self.projector}"
 
+    @property
+    def size(self) -> int:
+        return self.projector.generator.image_size
+
     def latents(self, store: Store, split: Split) -> Tensor:
         return store.weights(self)[split].float()
 
     def data(
         self, store: Store, split: Split, count: int | None = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    ) -> tuple[Images, Tensor, Tensor]:
         """(g(w), y, w) on the CPU, for the whole split or its first `count` images."""
         latents = self.latents(store, split)[:count]
         labels = store.record(self).tensors[f"{split}/labels"][:count].long()
-        return self.projector.generator.load(store).render(latents), labels, latents
+        generator = self.projector.generator.load(store)
+        return made(generator.render, latents, generator.image_size), labels, latents
 
-    def images(self, store: Store, split: Split) -> tuple[Tensor, Tensor]:
+    def images(self, store: Store, split: Split) -> tuple[Images, Tensor]:
         return self.data(store, split)[:2]
 
     def compute(self, store: Store, scratch: Path) -> Output:
@@ -95,12 +102,14 @@ class Projected(Stage):
         self, store: Store, latents: Tensor, against: tuple[Tensor, Objective] | None
     ) -> dict[str, Tensor]:
         generator = self.projector.generator.load(store)
-        images = generator.render(latents)
-        own = {
-            "brightness": images.mean((1, 2, 3)),
-            "distance": generator.cpu().squared_distance(latents.float()).sqrt(),
-        }
-        return own | (errors(images, *against) if against else {})
+
+        def of_piece(rows: slice) -> dict[str, Tensor]:
+            images = generator.render(latents[rows])
+            distances = generator.squared_distance(latents[rows].to(generator.latent_mean))
+            own = {"brightness": images.mean((1, 2, 3)), "distance": distances.sqrt().cpu()}
+            return own | (errors(images, against[0][rows], against[1]) if against else {})
+
+        return _concatenated(map(of_piece, pieces(len(latents), generator.image_size)))
 
 
 @dataclass(frozen=True)
@@ -111,19 +120,22 @@ class Principal(Stage):
     components: int
     perceptual: str
     pixel_weight: float
+    samples: int | None = None  # the first training images, which it is fitted to
 
     kind = "pca"
 
     def __str__(self) -> str:
         return f"{self.originals.dataset} PCA of {self.components} components"
 
-    def images(self, store: Store, split: Split) -> tuple[Tensor, Tensor]:
-        weights = store.weights(self)
-        images, labels = self.originals.images(store, split)
-        return reconstruct(images, **weights), labels
+    @property
+    def size(self) -> int:
+        return self.originals.size
+
+    def images(self, store: Store, split: Split) -> tuple[Images, Tensor]:
+        return self._reconstructed(store.weights(self), split)
 
     def compute(self, store: Store, scratch: Path) -> Output:
-        rows = self.originals.images(store, "train")[0].flatten(1)
+        rows = self.originals.images(store, "train")[0][: self.samples].flatten(1)
         with seeded(0):
             rank = min(2 * self.components, *rows.shape)
             basis = torch.pca_lowrank(rows, rank, niter=4)[2][:, : self.components]
@@ -137,10 +149,14 @@ class Principal(Stage):
             check_close(name, record.tensors[name].mean(), fresh.mean())
 
     def _measure(self, store: Store, weights: dict[str, Tensor]) -> dict[str, Tensor]:
-        originals = self.originals.images(store, "test")[0]
+        originals = natural_images(self.originals.dataset, "test", self.size)[0]
         objective = objective_of(self.perceptual, self.pixel_weight)
-        measured = errors(reconstruct(originals, **weights), originals, objective)
+        measured = errors(self._reconstructed(weights, "test")[0], originals, objective)
         return {f"test/{name}": values for name, values in measured.items()}
+
+    def _reconstructed(self, weights: dict[str, Tensor], split: Split) -> tuple[Images, Tensor]:
+        images, labels = natural_images(self.originals.dataset, split, self.size)
+        return made(lambda rows: reconstruct(as_floats(rows), **weights), images, self.size), labels
 
 
 Edition = Originals | Projected | Principal
@@ -149,6 +165,11 @@ Edition = Originals | Projected | Principal
 def reconstruct(images: Tensor, mean: Tensor, basis: Tensor) -> Tensor:
     """The nearest points of the plane through `mean` along the columns of `basis`, clamped."""
     return (mean + (images.flatten(1) - mean) @ basis @ basis.T).view_as(images).clamp(0, 1)
+
+
+def _concatenated(parts: Iterable[dict[str, Tensor]]) -> dict[str, Tensor]:
+    listed = list(parts)
+    return {name: torch.cat([part[name] for part in listed]) for name in listed[0]}
 
 
 def _means(tensors: dict[str, Tensor]) -> dict[str, float]:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from advgeo.data.photos import skimage_photos
+from advgeo.data.streaming import first
 from advgeo.device import default_device, full_precision
 from advgeo.evaluation import Report, evaluate
 from advgeo.manifold.augment import shift_and_mirror
@@ -43,7 +44,7 @@ class Judge(Stage):
         return f"classifier of {self.edition}, seed {self.seed}"
 
     def compute(self, store: Store, scratch: Path) -> Output:
-        model = self._untrained()
+        model = self.untrained()
         history = train(
             model,
             self.edition.images(store, "train"),
@@ -55,7 +56,7 @@ class Judge(Stage):
         return verdicts.output_of(self._report(store, model, None)).with_training(history, model)
 
     def recheck(self, store: Store, record: Record, full: bool) -> None:
-        model = self._untrained()
+        model = self.untrained()
         model.load_state_dict(store.weights(self))
         count = None if full else verdicts.RECHECKED_SAMPLES
         verdicts.compare(record, self._report(store, model.to(default_device()).eval(), count))
@@ -64,11 +65,11 @@ class Judge(Stage):
         def correct(edition: Edition) -> Tensor:
             x, y = edition.images(store, "test")
             with full_precision():
-                return evaluate(model, (x[:count], y[:count]), {}).clean
+                return evaluate(model, (first(x, count), y[:count]), {}).clean
 
         return Report(correct(self.edition), {str(other): correct(other) for other in self.others})
 
-    def _untrained(self) -> Classifier:
+    def untrained(self) -> Classifier:
         with seeded(self.seed):
             model = Classifier(SmallResNet(widths=self.widths))
         return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -8,7 +8,9 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from advgeo import distributed
 from advgeo.data.mixed10 import Split
+from advgeo.data.streaming import Images, Streamed
 from advgeo.device import default_device
 from advgeo.manifold.encoder import Encoder, EncoderRecipe, train_encoder
 from advgeo.manifold.frechet import frechet_distance
@@ -21,7 +23,6 @@ from advgeo.randomness import seeded
 from advgeo.studies.om_imagenet.sources import (
     Dataset,
     natural_images,
-    on_device,
     perceptual_distance,
 )
 from advgeo.studies.record import Record
@@ -46,6 +47,7 @@ class StyleGan(Stage):
     recipe: GanRecipe | None
     perceptual: str
     seed: int = 0
+    targets: str | None = None  # the images to project, if they are cut otherwise than `dataset`
 
     kind = "stylegan"
 
@@ -64,7 +66,11 @@ class StyleGan(Stage):
 
     def natural(self, split: Split) -> tuple[Tensor, Tensor]:
         """A split's natural images at the generator's size, as bytes, and their labels."""
-        return natural_images(self.dataset, split, self.image_size)
+        return natural_images(self.targets or self.dataset, split, self.image_size)
+
+    def real(self, split: Split) -> Tensor:
+        """The images that it learns to imitate."""
+        return natural_images(self.dataset, split, self.image_size)[0]
 
     def compute(self, store: Store, scratch: Path) -> Output:
         if self.recipe is None:
@@ -72,16 +78,18 @@ class StyleGan(Stage):
             return Output({}, {"sheets": _sheet(generator)[None]}, generator.state_dict())
         from torchvision.utils import save_image  # slow to import
 
-        images, score = self.natural("train")[0], _Scorer(self)
+        images, score = self.real("train"), _Scorer(self)
 
         def observe(generator: Generator, shown: int) -> Report:
-            samples = generator.render(generator.sample_latents(SHEET_IMAGES))
-            save_image(samples, scratch / f"samples-{shown:09}.png")
+            if distributed.is_first():
+                samples = generator.render(generator.sample_latents(min(SHEET_IMAGES, score.count)))
+                save_image(samples, scratch / f"samples-{shown:09}.png")
             return {"frechet": score.samples(generator), "sheet": _sheet(generator)}
 
-        print(f"Sample sheets appear in {scratch}", file=sys.stderr)
+        if distributed.is_first():
+            print(f"Sample sheets appear in {scratch}", file=sys.stderr)
         generator, rounds = train_gan(
-            on_device(images),
+            images,
             self.architecture,
             self.recipe,
             observe=observe,
@@ -131,7 +139,7 @@ class TrainedEncoder(Stage):
 
     def compute(self, store: Store, scratch: Path) -> Output:
         encoder, rounds = train_encoder(
-            on_device(self.generator.natural("train")[0]),
+            self.generator.natural("train")[0],
             self.generator.load(store),
             objective_of(self.generator.perceptual, self.pixel_weight),
             self.recipe,
@@ -175,20 +183,20 @@ class _Scorer:
     """Fréchet distances from the validation images, of equally many images each."""
 
     def __init__(self, stage: StyleGan) -> None:
-        validation = stage.natural("validation")[0]
-        self.count = min(SCORED_SAMPLES, len(stage.natural("train")[0]))
+        validation = stage.real("validation")
+        self.count = min(SCORED_SAMPLES, len(stage.real("train")))
+        self.side = stage.image_size
         self.network = perceptual_distance(stage.perceptual)
         self.reference = self._features(validation)
 
     def samples(self, generator: Generator) -> float:
-        return self.images(generator.render(generator.sample_latents(self.count, seed=1)))
+        return self.images(Streamed(generator.render, generator.sample_latents(self.count, seed=1)))
 
-    def images(self, images: Tensor) -> float:
+    def images(self, images: Images) -> float:
         return frechet_distance(self._features(images), self.reference)
 
-    def _features(self, images: Tensor) -> Tensor:
-        size = images.shape[-1]
-        return in_batches(self.network.embed, images, image_size=size, device=default_device())
+    def _features(self, images: Images) -> Tensor:
+        return in_batches(self.network.embed, images, image_size=self.side, device=default_device())
 
 
 def _sheet(generator: Generator) -> Tensor:

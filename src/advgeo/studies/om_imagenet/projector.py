@@ -25,10 +25,12 @@ class Projector:
     pixel_weight: float
     descent: CurvatureDescent | NoisyAdam
     encoder: TrainedEncoder | None = None
+    typical_latents: int = TYPICAL_LATENTS
 
     def __str__(self) -> str:
         start = "its encoder" if self.encoder else "the mean"
-        return f"onto the {self.generator} from {start}"
+        optimiser = ", by the authors' optimiser" if isinstance(self.descent, NoisyAdam) else ""
+        return f"onto the {self.generator} from {start}{optimiser}"
 
     def objective(self) -> Objective:
         return objective_of(self.generator.perceptual, self.pixel_weight)
@@ -38,7 +40,7 @@ class Projector:
         generator = self.generator.load(store)
         return partial(
             project,
-            space=LatentSpace(generator, generator.sample_latents(TYPICAL_LATENTS)),
+            space=LatentSpace(generator, generator.sample_latents(self.typical_latents)),
             objective=self.objective(),
             descent=self.descent,
             encoder=self.encoder.load(store) if self.encoder else None,

@@ -10,6 +10,7 @@ from advgeo.manifold.encoder import EncoderRecipe
 from advgeo.manifold.gan import GanRecipe
 from advgeo.manifold.generator import Architecture
 from advgeo.studies.amounts import Amount, Count
+from advgeo.studies.om_imagenet.projector import TYPICAL_LATENTS
 from advgeo.training import Recipe
 
 Counts = Annotated[tuple[Count, ...], Field(min_length=1)]
@@ -18,7 +19,7 @@ Counts = Annotated[tuple[Count, ...], Field(min_length=1)]
 @dataclass(frozen=True)
 class OmImagenetSettings:
     dataset: Literal["mixed10", "tiny-mixed10", "bundled-mnist"]
-    perceptual: Literal["lpips", "random-features"]
+    perceptual: Literal["lpips", "vgg", "random-features"]
     pixel_weight: Amount  # of the L1 term of Eq. 1
     architecture: Architecture
     gan: GanRecipe
@@ -30,3 +31,8 @@ class OmImagenetSettings:
     judge_widths: Counts  # of the classifiers that judge the projections
     judge_recipe: Recipe
     judge_seeds: Count
+    targets: Literal["mixed10", "mixed10-squashed"] | None = None  # to project, if not `dataset`
+    route: Literal["ours", "authors"] = "ours"  # the optimiser that makes the data set
+    typical_latents: Count = TYPICAL_LATENTS  # that measure the generator's average Jacobian
+    pca_components: Count | None = None  # as many as the latent has entries if left out
+    pca_images: Count | None = None  # the whole training split if left out

@@ -9,7 +9,9 @@ from torch import Tensor
 from advgeo.checks import check_choice
 from advgeo.data.mixed10 import SPLITS, Split
 from advgeo.data.photos import PHOTOS
+from advgeo.data.streaming import Images
 from advgeo.evaluation.estimates import Estimate
+from advgeo.manifold.descent import NoisyAdam
 from advgeo.manifold.generator import Generator
 from advgeo.studies.om_imagenet.editions import Edition, Originals, Principal, Projected
 from advgeo.studies.om_imagenet.measurements import Judge, Photos, Race
@@ -32,12 +34,12 @@ class OmImagenetStudy:
     settings: OmImagenetSettings
     store: Store
 
-    def data(self, split: Split) -> tuple[Tensor, Tensor, Tensor]:
+    def data(self, split: Split) -> tuple[Images, Tensor, Tensor]:
         """(x, y, w) on the CPU, with x = g(w). It needs the stored records and no image file."""
         check_choice("split", split, SPLITS)
         return self.projected.data(self.store, split)
 
-    def natural(self, split: Split) -> tuple[Tensor, Tensor]:
+    def natural(self, split: Split) -> tuple[Images, Tensor]:
         """The originals (x, y) in the same order, downloaded if they can and need to be."""
         check_choice("split", split, SPLITS)
         return self.editions["originals"].images(self.store, split)
@@ -52,8 +54,8 @@ class OmImagenetStudy:
 
     @property
     def stylegan(self) -> StyleGan:
-        settings = self.settings
-        return StyleGan(settings.dataset, settings.architecture, settings.gan, settings.perceptual)
+        s = self.settings
+        return StyleGan(s.dataset, s.architecture, s.gan, s.perceptual, targets=s.targets)
 
     @property
     def encoder(self) -> TrainedEncoder:
@@ -61,16 +63,19 @@ class OmImagenetStudy:
 
     @property
     def projector(self) -> Projector:
-        settings = self.settings
-        return Projector(self.stylegan, settings.pixel_weight, settings.descent, self.encoder)
+        s = self.settings
+        return Projector(self.stylegan, s.pixel_weight, s.descent, self.encoder, s.typical_latents)
 
     @property
     def projected(self) -> Projected:
-        return Projected(self.projector)
+        if self.settings.route == "ours":
+            return Projected(self.projector)
+        authors = NoisyAdam(self.settings.baseline_steps)
+        return Projected(replace(self.projector, descent=authors, encoder=None))
 
     @property
     def photos(self) -> Photos:
-        return Photos(self.projector, PHOTOS)
+        return Photos(self.projected.projector, PHOTOS)
 
     @property
     def race(self) -> Race:
@@ -81,16 +86,16 @@ class OmImagenetStudy:
     def editions(self) -> dict[str, Edition]:
         """The two without an encoder differ in nothing but the generator's training."""
         s = self.settings
-        originals = Originals(s.dataset, s.architecture.image_size)
+        originals = Originals(s.targets or s.dataset, s.architecture.image_size)
         from_the_mean = replace(self.projector, encoder=None)
         untrained = replace(from_the_mean, generator=replace(self.stylegan, recipe=None))
-        components = math.prod(s.architecture.latent_shape)
+        components = s.pca_components or math.prod(s.architecture.latent_shape)
         return {
             "originals": originals,
             "projections": self.projected,
             "no encoder": Projected(from_the_mean, ("test",)),
             "no encoder, untrained generator": Projected(untrained, ("test",)),
-            "PCA": Principal(originals, components, s.perceptual, s.pixel_weight),
+            "PCA": Principal(originals, components, s.perceptual, s.pixel_weight, s.pca_images),
         }
 
     def training(self) -> pd.DataFrame:
@@ -142,7 +147,7 @@ class OmImagenetStudy:
         editions = [edition for edition in self.editions.values() if isinstance(edition, Stage)]
         networks = [network for edition in editions for network in edition.dependencies()]
         measurements = [self.photos, self.race, *self._judges().values()]
-        return list(dict.fromkeys([*networks, *editions, *measurements]))
+        return list(dict.fromkeys([*networks, self.encoder, *editions, *measurements]))
 
     def published_weights(self) -> list[Stage]:
         return [self.stylegan, self.encoder, self.projected]
