@@ -16,6 +16,7 @@ lint: .venv/lint.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy src
+	$(BIN)/lint-imports --no-cache
 
 bench: .venv/peers
 	$(BIN)/python -m benchmarks $(SUITES)

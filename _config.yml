@@ -2,7 +2,7 @@ title: The geometry of adversarial examples
 author: The advgeo developers
 copyright: "2027"
 only_build_toc_files: true
-exclude_patterns: [".*", "_build", "book/benchmarks"]
+exclude_patterns: [".*", "_build", "book/benchmarks", "exports"]
 bibtex_bibfiles: [book/references.bib]
 
 # papermill runs the chapters: build with `make book` or `advgeo book`.

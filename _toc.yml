@@ -29,6 +29,7 @@ parts:
       - file: book/auditing
       - file: book/hardening
       - file: book/attacks
+      - file: book/extending
   - caption: Reference
     chapters:
       - file: book/rerunning
@@ -37,4 +38,5 @@ parts:
       - file: book/om-imagenet-data
       - file: book/api
       - file: book/benchmarks
+      - file: book/terms
       - file: book/bibliography

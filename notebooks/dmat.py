@@ -41,11 +41,12 @@ from torch.nn.functional import cross_entropy
 from advgeo.attacks import OMPGD, PGD
 from advgeo.attacks.iterative import step_share
 from advgeo.attacks.unforeseen import UNFORESEEN, unforeseen_attack
-from advgeo.book import open_chapter, say, show, table
+from advgeo.book import open_chapter, say, show, slider, table
 from advgeo.book.dmat import CELL_NOTE, accuracy_cells, claim_cells, dmat_study
 from advgeo.plots import dmat as plots
 from advgeo.plots import tables
 from advgeo.plots.images import image_grid
+from advgeo.plots.sweep import sweep_frames
 from advgeo.studies.dmat import claims, quoted
 from advgeo.studies.dmat.claims import Claim
 from advgeo.studies.dmat.study import TABLE_4
@@ -191,17 +192,25 @@ if study.calibrated.eta or study.calibrated.budgets:
 
 # %% tags=["remove-input"]
 defended, shown_steps = study.model("AT"), min(20, settings.known_steps)
-moved = {
-    f"{share:g} η": OMPGD(generator, share * eta, steps=shown_steps, seed=0)(
-        defended, x, y, w
-    ).inputs
-    for share in (1, 2, 4, 8)
+attacks = {
+    f"{share:g} η": OMPGD(generator, share * eta, steps=shown_steps, seed=0)
+    for share in (0, 0.5, 1, 2, 4, 8)
 }
+moved = {label: attack(defended, x, y, w).inputs for label, attack in attacks.items()}
+names = study.manifold.source.class_names
 show(
-    image_grid({"g(w)": x} | moved, titles=[study.manifold.source.class_names[c] for c in y]),
+    image_grid({"g(w)": x} | dict(list(moved.items())[2:]), titles=[names[c] for c in y]),
     """**What a latent step does.** OM-PGD against the AT model, at the budget and beyond it. All
     the images are drawn by the generator.""",
     alt="Ten small generated images, changing more from row to row as the latent budget grows.",
+)
+
+# %% tags=["remove-input", "nbval-ignore-output"]
+slider(
+    sweep_frames(x[:6], y[:6], {label: m[:6] for label, m in moved.items()}, defended, names),
+    """**Drag to spend the latent budget.** The change is an image of its own, not noise. Grey is no
+    change. Under each picture are the AT model's reading and its probability.""",
+    alt="Six generated images, a latent attack's change to each, and the results with readings.",
 )
 
 # %% [markdown]
@@ -271,8 +280,8 @@ measured = 100 * pd.DataFrame([claims.compare(verdicts, c) for c in leads.values
 show(
     plots.gains(
         100 * pd.Series(leads).map(claims.papers_gap),
-        measured["gap"],
-        measured["half_width"],
+        measured["value"],
+        measured["high"] - measured["value"],
         "DMAT − AT (points)",
     ),
     f"""**DMAT's lead over AT under each attack**, averaged over {tables.seeds(settings.seeds)} of

@@ -31,11 +31,12 @@ from torch import nn
 
 import advgeo
 from advgeo.attacks import FGM, FGSM, OSSA, Noise, Relative
-from advgeo.book import open_chapter, say, show, table
+from advgeo.book import open_chapter, say, show, slider, table
 from advgeo.book.fisher_paper import example_digits, fisher_study, fooling_at_epsilon
 from advgeo.plots import plane, tables
 from advgeo.plots.fooling import fooling_curves
 from advgeo.plots.images import image_grid, readings
+from advgeo.plots.sweep import sweep_frames
 from advgeo.studies.fisher_paper import quoted
 
 chapter = open_chapter(profile=profile, epsilon=epsilon, seeds=seeds, images=images)
@@ -175,6 +176,19 @@ show(
     with the network's reading under each. Images are clipped for display, which hides the half of
     the step that goes below black. {credit}""",
     alt="Seven rows of ten digits, growing noisier from top to bottom.",
+)
+
+# %% tags=["remove-input", "nbval-ignore-output"]
+sweep = {
+    f"ε = {tenths / 10:g}": OSSA(Relative(tenths / 10), bounds=None)(network, x, y).inputs
+    for tenths in range(9)
+}
+sweep = {label: classifier.normalize.undo(inputs)[:6] for label, inputs in sweep.items()}
+slider(
+    sweep_frames(pixels[:6], y[:6], sweep, classifier, "0123456789"),
+    """**Drag to spend the spectral attack's budget.** The direction stays, and only its length
+    grows. Grey is no change. Under each digit are the network's reading and its probability.""",
+    alt="Six digits, the spectral attack's change to each, and the attacked digits with readings.",
 )
 
 # %% [markdown]

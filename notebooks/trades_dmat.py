@@ -268,15 +268,14 @@ show(
     f"**Accuracy against the L2 budget** on all {len(distances):,} natural test images (seed 0).",
     alt="Three falling curves of accuracy against budget, for Normal, AT and DMAT.",
 )
-further, share, both_right = claims.needs_more(distances, "DMAT", "AT")
+further, both_right = claims.needs_more(distances, "DMAT", "AT")
 medians = distances[distances > 0].median()
 say(
     f"""Among the images that it reads correctly, the median step is {medians["Normal"]:.2f} for
     Normal, {medians["AT"]:.2f} for AT and {medians["DMAT"]:.2f} for DMAT. Of the {both_right:,}
-    that AT and DMAT both read correctly, ties aside, DMAT needs the longer step on {share:.0%}
-    (95% interval {0.5 + further.gap - further.half_width:.0%} to
-    {0.5 + further.gap + further.half_width:.0%}), where chance would give half. For these two
-    models the verdict on the claim is: *{further.verdict}*."""
+    that AT and DMAT both read correctly, ties aside, DMAT needs the longer step on
+    {further.value:.0%} (95% interval {further.low:.0%} to {further.high:.0%}), where chance would
+    give half. For these two models the verdict is: *{claims.reading(further, 0.5)}*."""
 )
 
 # %% [markdown]

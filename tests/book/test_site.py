@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 from urllib.parse import urlparse
-from urllib.request import url2pathname
+from urllib.request import url2pathname, urlopen
 
 import numpy as np
 import pytest
@@ -41,7 +41,7 @@ def local(url):
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: f"{path.parts[-4]}/{path.stem}")
-def test_a_page_has_no_broken_formula_figure_or_link(browser, path):
+def test_a_page_has_no_broken_formula_figure_link_or_slider(browser, path):
     page, faults = browser.new_context(offline=True).new_page(), []
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("requestfailed", lambda request: faults.append(request.url))
@@ -57,7 +57,14 @@ def test_a_page_has_no_broken_formula_figure_or_link(browser, path):
 
     for source, alt in page.eval_on_selector_all("article img", "a => a.map(i => [i.src, i.alt])"):
         assert " " in alt, f"{source} has no description"
-        assert np.asarray(Image.open(local(source)).convert("L")).std() > 5, f"{source} is blank"
+        with urlopen(source) as picture:  # a file, or a data URL
+            assert np.asarray(Image.open(picture).convert("L")).std() > 5, f"{alt} is blank"
     for link in page.eval_on_selector_all("article a[href]", "all => all.map(a => a.href)"):
         assert not link.startswith("file:") or local(link).exists()
+    for control in page.locator("div.slider").all():
+        first = control.locator("img:visible").get_attribute("src")
+        control.locator("input").press("End")
+        assert control.locator("img:visible").get_attribute("src") != first
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
     page.context.close()

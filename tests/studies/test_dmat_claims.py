@@ -17,9 +17,9 @@ def test_one_seed_each_is_a_paired_t_test():
     verdicts = frame_of({("A", 0): {"x": a}, ("B", 0): {"x": b}})
     found = claims.compare(verdicts, Claim("", "A", "B", ["x"]))
     expected = stats.ttest_rel(1.0 * a, 1.0 * b).confidence_interval()
-    assert (found.gap - found.half_width, found.gap + found.half_width) == pytest.approx(expected)
-    assert found.verdict == "holds"
-    assert claims.compare(verdicts, Claim("", "B", "A", ["x"])).verdict == "reversed"
+    assert (found.low, found.high) == pytest.approx(expected)
+    assert claims.reading(found) == "holds"
+    assert claims.reading(claims.compare(verdicts, Claim("", "B", "A", ["x"]))) == "reversed"
 
 
 def test_with_many_images_it_is_a_t_test_over_the_seeds():
@@ -32,8 +32,8 @@ def test_with_many_images_it_is_a_t_test_over_the_seeds():
     }
     found = claims.compare(frame_of(cells), Claim("", "A", "B", ["x"]))
     low, high = stats.ttest_ind(*accuracies.values()).confidence_interval()
-    assert found.half_width == pytest.approx((high - low) / 2, rel=0.01)
-    assert found.verdict == "not shown"
+    assert found.high - found.low == pytest.approx(high - low, rel=0.01)
+    assert claims.reading(found) == "not shown"
 
 
 def test_the_papers_gaps_are_those_of_its_table():
@@ -45,6 +45,6 @@ def test_the_sign_test_leaves_out_misread_images_and_ties():
     distances = pd.DataFrame(
         {"A": [2] * 81 + [1] * 182 + [0, 3], "B": [1] * 81 + [2] * 182 + [5, 3]}
     )
-    found, share, both = claims.needs_more(distances, "A", "B")
-    assert (share, both, found.verdict) == (81 / 263, 264, "reversed")
-    assert 0.5 + found.gap + found.half_width == pytest.approx(0.3662, abs=1e-4)
+    found, both = claims.needs_more(distances, "A", "B")
+    assert (found.value, both, claims.reading(found, 0.5)) == (81 / 263, 264, "reversed")
+    assert found.high == pytest.approx(0.3662, abs=1e-4)

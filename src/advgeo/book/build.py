@@ -19,9 +19,13 @@ from advgeo.book.notebooks import chapter_sources, contents, cover_of, left_out,
 from advgeo.book.pages import for_the_site, unlinked
 from advgeo.files import atomic_path
 from advgeo.studies.folders import PROJECT
+from advgeo.studies.planning import check_ready
 from advgeo.studies.profile import PUBLISHED, load_profile
+from advgeo.studies.registry import chosen_studies
+from advgeo.studies.store import Store
 
-STORED_CELL_SECONDS = 600  # a cell that only reads records and takes longer has hung
+# Records are computed before the chapters run, so a cell that takes longer has hung.
+PUBLISHED_CELL_SECONDS, OTHER_CELL_SECONDS = 600, 3 * 3600
 
 
 def build_book(profile: str, out: Path, publish: bool = False) -> Path:
@@ -32,6 +36,8 @@ def build_book(profile: str, out: Path, publish: bool = False) -> Path:
     for stale in source, html:
         if stale.exists():
             shutil.rmtree(stale)
+    if profile != PUBLISHED:
+        _compute_records(profile)
     shutil.copytree(PROJECT / "book", source / "book")
     config = yaml.safe_load((PROJECT / "_config.yml").read_text(encoding="utf-8"))
     config["html"] = {"announcement": REHEARSAL_NOTE * settings.is_rehearsal}
@@ -42,6 +48,7 @@ def build_book(profile: str, out: Path, publish: bool = False) -> Path:
 
     for chapter in chapter_sources(settings):
         notebook = published_form(_executed(chapter, profile, source / "exports" / chapter.stem))
+        _write(notebook, source / "exports" / chapter.stem / f"{chapter.stem}.ipynb")
         page = for_the_site(notebook, chapter.stem, left_out(settings))
         _write(page, source / "notebooks" / f"{chapter.stem}.ipynb")
         if publish:
@@ -60,11 +67,20 @@ def build_book(profile: str, out: Path, publish: bool = False) -> Path:
     return html
 
 
+def _compute_records(profile: str) -> None:
+    store = Store()
+    studies = chosen_studies(profile, None, store).values()
+    stages = [stage for study in studies for stage in study.stages()]
+    check_ready(store.missing(stages))
+    store.ensure(stages)
+
+
 def _executed(chapter: Path, profile: str, exports: Path) -> NotebookNode:
     published = profile == PUBLISHED
     parameters = {} if published else {"profile": profile}
     # The published book is made of stored results; other profiles compute what they lack.
     environment = {STORED_ONLY: "1" if published else "", EXPORT: str(exports)}
+    seconds = PUBLISHED_CELL_SECONDS if published else OTHER_CELL_SECONDS
     try:
         with mock.patch.dict(os.environ, environment):
             return papermill.execute_notebook(
@@ -72,11 +88,15 @@ def _executed(chapter: Path, profile: str, exports: Path) -> NotebookNode:
                 None,
                 parameters,
                 progress_bar={"desc": chapter.stem},
-                execution_timeout=STORED_CELL_SECONDS if published else None,
+                execution_timeout=seconds,
                 stderr_file=sys.stderr,
             )
     except papermill.PapermillExecutionError as error:
         raise ValueError(f"Chapter {chapter.stem} failed: {error.ename}: {error.evalue}") from None
+    except TimeoutError:
+        raise ValueError(
+            f"Chapter {chapter.stem} failed: a cell ran for over {seconds} s."
+        ) from None
 
 
 def _write(notebook: NotebookNode, path: Path) -> None:

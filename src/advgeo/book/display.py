@@ -1,8 +1,9 @@
 """Figures, tables and computed prose, as outputs that read well in Jupyter and in the book."""
 
 import base64
+import html
 import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 from IPython.display import display
@@ -25,9 +26,24 @@ def say(text: str, files: Sequence[str] = ()) -> None:
 
 def show(figure: Figure, caption: str, alt: str) -> None:
     """A figure with its caption. `alt` describes the picture to someone who cannot see it."""
-    encoded = base64.b64encode(png_of(figure)).decode()
-    display({"image/png": encoded}, raw=True, metadata={"image/png": {"alt": alt}})
+    display({"image/png": _encoded(figure)}, raw=True, metadata={"image/png": {"alt": alt}})
     say(caption, exports.figure(figure))
+
+
+def slider(frames: Mapping[str, Figure], caption: str, alt: str) -> None:
+    """One of `frames` at a time, by its label. It needs no kernel and no network."""
+    parts = [
+        f"<div{' hidden' * (number > 0)}><p>{html.escape(label)}</p>"
+        f'<img alt="{html.escape(alt)}" src="data:image/png;base64,{_encoded(figure)}"></div>'
+        for number, (label, figure) in enumerate(frames.items())
+    ]
+    switch = "[...this.parentNode.querySelectorAll('div')].forEach((f, n) => f.hidden = n != value)"
+    control = (
+        f'<input type="range" aria-label="budget" min="0" max="{len(parts) - 1}" value="0" '
+        f'autocomplete="off" oninput="{switch}">'
+    )
+    display({"text/html": f'<div class="slider">{control}{"".join(parts)}</div>'}, raw=True)
+    say(caption)
 
 
 def table(frame: pd.DataFrame, caption: str) -> None:
@@ -47,3 +63,7 @@ def prose_table(frame: pd.DataFrame, caption: str) -> None:
     rows = [frame.columns, ["---"] * len(frame.columns), *frame.to_numpy()]
     say("\n".join(" | ".join(row).replace("\n", "<br>") for row in rows))
     say(caption, exports.table(frame))
+
+
+def _encoded(figure: Figure) -> str:
+    return base64.b64encode(png_of(figure)).decode()

@@ -75,7 +75,7 @@ def claim_cells(
     for claim in tested:
         ours, theirs = claims.compare(verdicts, claim), claims.papers_gap(claim)
         paper = "" if math.isnan(theirs) else f"{100 * theirs:+.1f}"
-        gap = f"{100 * ours.gap:+.1f} ± {100 * ours.half_width:.1f}"
-        rows.append((claim.words, paper, gap, ours.verdict))
+        gap = f"{100 * ours.value:+.1f} ± {100 * (ours.high - ours.value):.1f}"
+        rows.append((claim.words, paper, gap, claims.reading(ours)))
     frame = pd.DataFrame(rows, columns=["claim", "paper", "ours", "verdict"])
     return frame if with_paper else frame.drop(columns="paper")

@@ -6,10 +6,24 @@ from collections.abc import Collection
 from pathlib import PurePosixPath
 
 from nbformat import NotebookNode
+from nbformat.v4 import new_markdown_cell
 
 from advgeo.book.export import LINK
 
 FORMATS = {".pdf": "PDF", ".csv": "CSV", ".tex": "LaTeX"}
+REMAKE = '<a class="export" href="#remaking-this-page">Remake</a>'
+REMAKING = """## Remaking this page
+
+<a href="../exports/{name}/{name}.ipynb" download>Download the notebook</a>, and
+[install advgeo](../book/rerunning.md#install) with its `book` extra. Then this runs it, and writes
+every figure and table of the page into the folder `remade`:
+
+```console
+$ ADVGEO_EXPORT=remade papermill {name}.ipynb out.ipynb
+```
+
+It reads [stored records](../book/results.md), which name their settings, commit and hardware.
+"""
 
 
 def for_the_site(notebook: NotebookNode, name: str, left_out: Collection[str]) -> NotebookNode:
@@ -26,7 +40,9 @@ def for_the_site(notebook: NotebookNode, name: str, left_out: Collection[str]) -
                 cell.metadata["mystnb"] = {"image": {"alt": alt}}
             if text := output.get("data", {}).get("text/markdown"):
                 links = [_download(name, file) for file in notes.get("exports", [])]
+                links += [REMAKE] if links else []
                 output.data["text/markdown"] = " ".join([unlinked(text, left_out), *links])
+    notebook.cells.append(new_markdown_cell(REMAKING.format(name=name), id="remaking"))
     return notebook
 
 

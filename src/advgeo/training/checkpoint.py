@@ -1,5 +1,6 @@
 """Saving a long run as it goes, so that it can be killed and restarted."""
 
+import pickle
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -40,7 +41,13 @@ class Checkpoint:
         """Load the parts and return the progress, which is empty for a new run."""
         if self._path is None or not self._path.exists():
             return {}
-        saved = torch.load(self._path, map_location="cpu", weights_only=True)
+        try:
+            saved = torch.load(self._path, map_location="cpu", weights_only=True)
+        except (RuntimeError, EOFError, OSError, pickle.UnpicklingError) as error:
+            raise ValueError(
+                f"{self._path} is not a whole checkpoint ({type(error).__name__}). Name another "
+                "file, or delete this one to start afresh."
+            ) from error
         if saved.get("run") != self._run:
             raise ValueError(
                 f"{self._path} belongs to another run. Name another checkpoint file, or delete "

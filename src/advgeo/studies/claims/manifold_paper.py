@@ -20,7 +20,7 @@ def _recognisable(study: OmImagenetStudy) -> Iterator[Check]:
 
 def _gap(lead: claims.Claim, natural: bool, study: DmatStudy, low: float = 0) -> Iterator[Check]:
     found = claims.compare(study.verdicts(TABLE_5 if natural else list(ROWS), natural), lead)
-    yield Check("gap", Estimate.around(100 * found.gap, 100 * found.half_width), low=low)
+    yield Check("gap", Estimate(*(100 * end for end in found)), low=low)
 
 
 def _of(lead: claims.Claim, chapter: str, natural: bool = False, low: float = 0) -> Claim:
@@ -31,9 +31,8 @@ def _of(lead: claims.Claim, chapter: str, natural: bool = False, low: float = 0)
 
 
 def _harder_to_break(study: DmatStudy) -> Iterator[Check]:
-    found, share, _ = claims.needs_more(study.distances(), "DMAT", "AT")
-    ends = (0.5 + found.gap + side * found.half_width for side in (-1, 1))
-    yield Check("share of images, against AT", Estimate(share, *ends), low=0.5)
+    share, _ = claims.needs_more(study.distances(), "DMAT", "AT")
+    yield Check("share of images, against AT", share, low=0.5)
 
 
 _AS_ROBUST = claims.Claim("DMAT about equals AT under PGD", "DMAT", "AT", ["PGD"])

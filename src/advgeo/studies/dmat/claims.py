@@ -9,6 +9,7 @@ from scipy import stats
 
 from advgeo.attacks.unforeseen import UNFORESEEN
 from advgeo.evaluation import wilson_interval
+from advgeo.evaluation.estimates import Estimate
 from advgeo.studies.dmat import quoted
 
 
@@ -42,18 +43,14 @@ OTHER_METHODS = [
 NATURAL = [AGAINST_AT[0], AGAINST_AT[2]]
 
 
-class Comparison(NamedTuple):
-    gap: float
-    half_width: float  # of the 95% interval
-
-    @property
-    def verdict(self) -> str:
-        if abs(self.gap) <= self.half_width:
-            return "not shown"
-        return "holds" if self.gap > 0 else "reversed"
+def reading(estimate: Estimate, neutral: float = 0) -> str:
+    """Whether the interval lies above `neutral`, below it, or neither."""
+    if estimate.low > neutral:
+        return "holds"
+    return "reversed" if estimate.high < neutral else "not shown"
 
 
-def compare(verdicts: pd.DataFrame, claim: Claim) -> Comparison:
+def compare(verdicts: pd.DataFrame, claim: Claim) -> Estimate:
     """A paired test over the images, widened by how much accuracy varies from seed to seed.
 
     That variance is pooled over whichever models of `verdicts` have several seeds, and the
@@ -70,22 +67,21 @@ def compare(verdicts: pd.DataFrame, claim: Claim) -> Comparison:
         parts.append((pooled * (1 / higher.shape[1] + 1 / lower.shape[1]), freedom))
     variances, freedoms = np.array(parts).T
     if not (total := variances.sum()):
-        return Comparison(gaps.mean(), 0.0)
+        return Estimate.around(gaps.mean(), 0)
     t = stats.t.ppf(0.975, total**2 / (variances**2 / freedoms).sum())
-    return Comparison(gaps.mean(), t * total**0.5)
+    return Estimate.around(gaps.mean(), t * total**0.5)
 
 
-def needs_more(distances: pd.DataFrame, higher: str, lower: str) -> tuple[Comparison, float, int]:
+def needs_more(distances: pd.DataFrame, higher: str, lower: str) -> tuple[Estimate, int]:
     """A sign test of whether `higher` takes a longer step to break than `lower`.
 
-    It returns the comparison with one half, the share of wins, and how many images both models
-    read correctly.
+    It returns the share of wins, ties aside, and how many images both models read correctly.
     """
     both = distances[(distances[[higher, lower]] > 0).all(axis=1)]
     wins, losses = int((both[higher] > both[lower]).sum()), int((both[higher] < both[lower]).sum())
     low, high = wilson_interval(wins, wins + losses) if wins + losses else (0.0, 1.0)
     share = wins / (wins + losses) if wins + losses else 0.5
-    return Comparison((low + high - 1) / 2, (high - low) / 2), share, len(both)
+    return Estimate(share, low, high), len(both)
 
 
 def papers_gap(claim: Claim) -> float:
