@@ -179,13 +179,13 @@ show(
 )
 
 # %% tags=["remove-input", "nbval-ignore-output"]
-sweep = {
+spent = {
     f"ε = {tenths / 10:g}": OSSA(Relative(tenths / 10), bounds=None)(network, x, y).inputs
     for tenths in range(9)
 }
-sweep = {label: classifier.normalize.undo(inputs)[:6] for label, inputs in sweep.items()}
+spent = {label: classifier.normalize.undo(inputs)[:6] for label, inputs in spent.items()}
 slider(
-    sweep_frames(pixels[:6], y[:6], sweep, classifier, "0123456789"),
+    sweep_frames(pixels[:6], y[:6], spent, classifier, "0123456789"),
     """**Drag to spend the spectral attack's budget.** The direction stays, and only its length
     grows. Grey is no change. Under each digit are the network's reading and its probability.""",
     alt="Six digits, the spectral attack's change to each, and the attacked digits with readings.",

@@ -95,12 +95,12 @@ def predictive_power(overlaps: pd.DataFrame, measure: str) -> pd.Series:
     correctly, the chance that a fooled one has a larger `measure` than one that is not."""
 
     def area(images: pd.DataFrame) -> float:
+        images = images[images["right"]]
         fooled, safe = (images.loc[images["fooled"] == side, measure] for side in (True, False))
         pairs = len(fooled) * len(safe)
         return stats.mannwhitneyu(fooled, safe).statistic / pairs if pairs else math.nan
 
-    runs = overlaps[overlaps["right"]].groupby(["model", "seed"])
-    return runs[["fooled", measure]].apply(area)
+    return overlaps.groupby(["model", "seed"])[["right", "fooled", measure]].apply(area)
 
 
 def top_pairs(stage: Model, store: Store, count: int, top: int) -> tuple[Tensor, Tensor, Tensor]:
