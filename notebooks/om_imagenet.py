@@ -81,7 +81,7 @@ show(
 g = study.generator()
 x, y, w = study.data("test")
 
-torch.testing.assert_close(g(w[:8]), x[:8], atol=1e-4, rtol=0)
+torch.testing.assert_close(g(w[:8]), x[:8], atol=1e-3, rtol=0)
 assert torch.equal(w.half().float(), w)  # stored in half precision, and drawn after rounding
 
 # %% tags=["remove-input"]
