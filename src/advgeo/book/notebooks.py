@@ -34,7 +34,7 @@ def contents(profile: Profile) -> dict[str, Any]:
     absent = left_out(profile)
     for part in toc["parts"]:
         part["chapters"] = [page for page in part["chapters"] if page["file"] not in absent]
-    return toc
+    return toc | {"parts": [part for part in toc["parts"] if part["chapters"]]}
 
 
 def chapter_sources(profile: Profile) -> list[Path]:
