@@ -1,10 +1,11 @@
-"""Run the tests that touch a device, and the benchmarks that need no download, on CUDA."""
+"""Run the library's tests, and the benchmarks that need no download, on CUDA."""
 
 import argparse
 import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import torch
 
 from advgeo.studies.record import provenance
 
-TESTS = "attacks", "fisher", "evaluation", "training", "manifold", "test_shortcuts.py"
+WITHOUT = "book", "distributed", "harden", "plots", "test_faults.py"  # slow, or on the CPU alone
 SUITES = "evaluate-offline", "fisher-10", "training", "strength"
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu_check", description=__doc__)
@@ -25,16 +26,21 @@ if arguments.device.startswith("cuda") and not torch.cuda.is_available():
 os.environ |= {"ADVGEO_DEVICE": arguments.device, "HF_HUB_OFFLINE": "1"}
 
 commands = {
-    "tests": ["pytest", "-q", *(f"tests/{name}" for name in (*TESTS, "studies/test_dmat.py"))],
+    "tests": ["pytest", "-q", *(f"--ignore=tests/{name}" for name in WITHOUT)],
     **{suite: ["benchmarks", suite, "--out", str(arguments.out)] for suite in SUITES},
 }
+if torch.cuda.device_count() > 1:
+    os.environ["ADVGEO_CACHE"] = tempfile.mkdtemp()
+    torchrun = ["torch.distributed.run", "--standalone", "--nproc-per-node=2"]
+    commands["two GPUs"] = [*torchrun, "-m", "advgeo", "run", "--profile=quick", "--rehearse"]
 arguments.out.mkdir(parents=True, exist_ok=True)
 steps, deadline = {}, time.monotonic() + arguments.seconds
 for name, command in commands.items():
     started, log = time.monotonic(), arguments.out / f"{name}.log"
+    share = 0.6 if name == "tests" else 1  # of the time that is left
     with log.open("wb") as stream:
         try:
-            options = {"stdout": stream, "stderr": stream, "timeout": deadline - started}
+            options = {"stdout": stream, "stderr": stream, "timeout": (deadline - started) * share}
             failed = subprocess.run([sys.executable, "-m", *command], **options).returncode
             outcome = "failed" if failed else "passed"
         except subprocess.TimeoutExpired:

@@ -227,14 +227,14 @@ table(
         [
             ("PGD, training", f"{255 * settings.train_epsilon:g}/255", "1/4", 5, "4/255"),
             ("PGD, scoring", f"{255 * epsilon:g}/255", scoring_step, known, "4/255"),
-            ("OM-FGSM, training", f"{trained_eta:.3g}", "1.2", 1, "0.02"),
+            ("OM-FGSM, training", f"{trained_eta:.3g}", f"{settings.fgsm_step:g}", 1, "0.02"),
             ("OM-PGD, training", f"{trained_eta:.3g}", "1/4", 5, "0.02"),
             ("OM-PGD, scoring", f"{eta:.3g}", "1/4", known, "0.02"),
         ],
         columns=["attack", "budget", "step / budget", "steps", "paper's budget"],
     ),
-    """**The paper's Table 2: the known attacks.** OM-FGSM's step follows the authors' code; their
-    table prints a quarter of the budget.""",
+    """**The paper's Table 2: the known attacks.** OM-FGSM's step is 1.2 in the authors' code;
+    their table prints a quarter.""",
 )
 
 # %% tags=["remove-input"]
@@ -248,7 +248,8 @@ table(
     )
     .join(quoted.BUDGETS)
     .rename_axis("attack"),
-    f"""**The paper's Table 3: the unforeseen attacks**, each with {unseen} steps. The baselines'
+    f"""**The paper's Table 3: the unforeseen attacks**, with {unseen} steps each, and
+    {settings.l2_steps or unseen} for L2. The baselines'
     mean validation accuracy under PGD, which the rule aims at, is {reached["PGD"]:.1%}. The last
     two columns are quoted, for 256 px, in [our units](../book/attacks.md). Two printed entries are
     missing from our copy of the paper, and its code runs L2 for 50 steps, not 200.""",

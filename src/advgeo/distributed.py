@@ -39,19 +39,31 @@ def together() -> Iterator[None]:
     if launched() == 1:
         yield
         return
+    if default_device().index is not None:
+        raise ValueError(
+            f"Every process would use {default_device()}. Name no device number under torchrun: "
+            "choose GPUs with CUDA_VISIBLE_DEVICES."
+        )
     ours = not dist.is_initialized()
     if ours:
         if default_device().type == "cuda":
             torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
         backend = dist.get_default_backend_for_device(default_device())
         dist.init_process_group(backend, timeout=PATIENCE)
-    token = _sharing.set(True)
+    with sharing(True):
+        yield
+    if ours:
+        dist.destroy_process_group()
+
+
+@contextmanager
+def sharing(shared: bool) -> Iterator[None]:
+    """With False, each process works alone inside the block."""
+    token = _sharing.set(shared)
     try:
         yield
     finally:
         _sharing.reset(token)
-    if ours:
-        dist.destroy_process_group()
 
 
 def size() -> int:

@@ -1,5 +1,6 @@
 import hashlib
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -49,3 +50,9 @@ def test_the_real_training_set_has_the_published_channel_means():
     x, y = cifar10("train")
     assert y.bincount().tolist() == [5000] * 10
     assert x.mean((2, 3)).mean(0).tolist() == pytest.approx([0.4914, 0.4822, 0.4465], abs=1e-4)
+
+
+def test_processes_that_start_together_download_once(archive):
+    with ThreadPoolExecutor(3) as pool:
+        first, *others = pool.map(cifar10, ["test"] * 3)
+    assert all(torch.equal(first[0], x) for x, _ in others)

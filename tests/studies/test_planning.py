@@ -1,8 +1,10 @@
 import pytest
+from PIL import Image
 
 from advgeo import distributed
 from advgeo.cli import main
-from advgeo.studies.planning import check_ready, costs, speeds
+from advgeo.data.mixed10 import MIXED10
+from advgeo.studies.planning import costs, get_ready, speeds
 from advgeo.studies.profile import load_profile
 from advgeo.studies.registry import STUDIES
 from advgeo.studies.store import Store
@@ -36,7 +38,30 @@ def test_a_run_without_imagenet_stops_before_it_trains_anything(capsys, tmp_path
     assert list(tmp_path.iterdir()) == []
 
 
+def stand_in(root, damaged=None):
+    for name in " ".join(MIXED10.values()).split():
+        (folder := root / "data/imagenet/train" / name).mkdir(parents=True)
+        for number in range(2):
+            Image.new("RGB", (4, 4)).save(folder / f"{name}_{number}.JPEG")
+    for path in root.glob(f"data/imagenet/train/*/*_{damaged}.JPEG"):
+        path.write_bytes(path.read_bytes()[:20])
+
+
+def test_half_of_imagenet_does_not_pass_for_it(capsys, tmp_path):
+    stand_in(tmp_path)
+    assert main(["run", "--profile=paper"]) == 2
+    assert "ImageNet is missing or incomplete" in capsys.readouterr().err
+
+
+def test_a_damaged_image_stops_a_run_before_it_trains(capsys, tmp_path):
+    stand_in(tmp_path, damaged=1)
+    (tmp_path / "mine.toml").write_text('base = "quick"\nom_imagenet.dataset = "mixed10"')
+    assert main(["run", f"--profile={tmp_path / 'mine.toml'}", "--rehearse"]) == 2
+    assert "cannot be read as an image" in capsys.readouterr().err
+    assert list(tmp_path.glob("cache/*/*.json")) == []
+
+
 def test_so_does_one_whose_gan_batch_does_not_suit_its_processes(monkeypatch):
     monkeypatch.setattr(distributed, "size", lambda: 3)
     with pytest.raises(ValueError, match="multiple of 12, not 64"):
-        check_ready([STUDIES["om_imagenet"](load_profile(), Store()).stylegan])
+        get_ready([STUDIES["om_imagenet"](load_profile(), Store()).stylegan])

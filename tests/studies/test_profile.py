@@ -26,6 +26,7 @@ def test_a_file_overrides_one_setting_and_keeps_the_rest(tmp_path):
         ("[mnist]\nbudgets = [-0.1]", "mnist.budgets"),
         ("[mnist.recipe]\nepochs = -1", "epochs"),
         ("[nmist]\nseeds = 1", "nmist"),
+        ("[om_imagenet]\narchitecture.widths = [8, 8]", "encoder.widths"),
         ('follow = "text"', "nothing to follow"),
         ('base = "fast"', "Unknown profile 'fast'"),
         ("[mnist]\nmu = 1/500", "line 2"),

@@ -19,7 +19,7 @@ from advgeo.book.notebooks import chapter_sources, contents, cover_of, left_out,
 from advgeo.book.pages import for_the_site, unlinked
 from advgeo.files import atomic_path
 from advgeo.studies.folders import PROJECT
-from advgeo.studies.planning import check_ready
+from advgeo.studies.planning import get_ready
 from advgeo.studies.profile import PUBLISHED, load_profile
 from advgeo.studies.registry import chosen_studies
 from advgeo.studies.store import Store
@@ -71,7 +71,7 @@ def _compute_records(profile: str) -> None:
     store = Store()
     studies = chosen_studies(profile, None, store).values()
     stages = [stage for study in studies for stage in study.stages()]
-    check_ready(store.missing(stages))
+    get_ready(store.missing(stages))
     store.ensure(stages)
 
 

@@ -3,7 +3,7 @@
 import argparse
 
 from advgeo import distributed
-from advgeo.studies.planning import check_ready, forecast
+from advgeo.studies.planning import forecast, get_ready
 from advgeo.studies.profile import REHEARSAL, check_publishable
 from advgeo.studies.registry import STUDIES, chosen_studies
 from advgeo.studies.store import Store
@@ -41,7 +41,7 @@ def run(
             for line in forecast(stages, store):
                 _say(line)
             return 0
-        check_ready(store.missing(stage for own in stages.values() for stage in own))
+        get_ready(store.missing(stage for own in stages.values() for stage in own))
         for name, chosen in studies.items():
             store.ensure(stages[name])
             with_weights = chosen.published_weights()

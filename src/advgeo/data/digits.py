@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from advgeo.checks import check_choice
-from advgeo.data.folders import MissingDataError, data_folder
+from advgeo.data.folders import MissingDataError, data_folder, downloading
 
 Split = Literal["train", "test"]
 MNIST_MEAN, MNIST_STD = 0.1307, 0.3081
@@ -21,7 +21,8 @@ def mnist(split: Split) -> tuple[Tensor, Tensor]:
 
     check_choice("split", split, ("train", "test"))
     try:
-        digits = MNIST(data_folder(), train=split == "train", download=True)
+        with downloading("MNIST"):
+            digits = MNIST(data_folder(), train=split == "train", download=True)
     except (RuntimeError, OSError) as error:
         raise MissingDataError(
             f"MNIST could not be read or downloaded. Put its four unpacked IDX files in "

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from filelock import FileLock
 from platformdirs import user_cache_path, user_data_path
 
 
@@ -25,8 +26,19 @@ def cache_folder() -> Path:
 def unpacked(title: str, name: str, url: str, checksum: str) -> Path:
     """The folder `name` of the data folder. If it is not there, it comes whole from `url`."""
     root = data_folder() / name
-    if root.exists():
-        return root
+    if not root.exists():
+        with downloading(name):
+            if not root.exists():
+                _download(title, root, url, checksum)
+    return root
+
+
+def downloading(name: str) -> FileLock:
+    """A lock that lets one process at a time fetch a data set. The data folder may be read-only."""
+    return FileLock(cache_folder() / "unfinished" / f"{name}.lock")
+
+
+def _download(title: str, root: Path, url: str, checksum: str) -> None:
     import pooch  # slow to import
 
     try:
@@ -36,9 +48,8 @@ def unpacked(title: str, name: str, url: str, checksum: str) -> Path:
     except (OSError, ValueError) as error:
         raise MissingDataError(
             f"{title} could not be downloaded. Fetch {url} and unpack it as {root}, or point "
-            f"ADVGEO_DATA at a folder that holds {name}. The cause: {error}"
+            f"ADVGEO_DATA at a folder that holds {root.name}. The cause: {error}"
         ) from None
     with tempfile.TemporaryDirectory(dir=root.parent) as scratch:
         shutil.unpack_archive(archive, scratch)
-        (Path(scratch) / name).rename(root)
-    return root
+        (Path(scratch) / root.name).rename(root)

@@ -4,8 +4,10 @@ from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 from advgeo import distributed
+from advgeo.device import default_device
 from advgeo.manifold.discriminator import GROUP_SIZE
 from advgeo.manifold.gan import GanRecipe
+from advgeo.manifold.replay import WARM_UP_CALLS
 from advgeo.studies.amounts import SAMPLE
 from advgeo.training import Recipe
 
@@ -32,6 +34,8 @@ def _shrunk(name: str, value: Any) -> Any:
         changes = {s.name: _shrunk(s.name, getattr(value, s.name)) for s in fields(value)}
         if "batch_size" in changes:
             changes["batch_size"] = _batch_size(value)
+        if "rounds" in changes and default_device().type == "cuda":
+            changes["steps"] = WARM_UP_CALLS + 3  # enough to record a CUDA graph and replay it
         return replace(value, **changes)
     if value is None:
         return None

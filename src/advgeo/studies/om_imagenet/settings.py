@@ -36,3 +36,7 @@ class OmImagenetSettings:
     typical_latents: Count = TYPICAL_LATENTS  # that measure the generator's average Jacobian
     pca_components: Count | None = None  # as many as the latent has entries if left out
     pca_images: Count | None = None  # the whole training split if left out
+
+    def __post_init__(self) -> None:
+        if len(self.encoder.widths) != len(self.architecture.widths):
+            raise ValueError("encoder.widths must be as long as architecture.widths")

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from advgeo import distributed
+from advgeo.studies.dmat.calibration import Eta
 from advgeo.studies.planning.costs import seconds_for
-from advgeo.studies.planning.needs import missing_data
+from advgeo.studies.planning.needs import downloads, obstacles
 from advgeo.studies.stage import Stage
 from advgeo.studies.store import Store
 
@@ -17,15 +18,21 @@ def forecast(studies: Mapping[str, Sequence[Stage]], store: Store) -> Iterator[s
     planned: dict[Stage, float] = {}
     for name, stages in studies.items():
         needed = [stage for stage in store.missing(stages) if stage not in planned]
-        costs = {stage: seconds_for(stage) / distributed.size() for stage in needed}
+        costs = {stage: _shared_seconds(stage) for stage in needed}
         done = [stage for stage in stages if stage not in costs and stage not in planned]
         yield f"{name}: {len(done)} done, {len(costs)} to compute in {_clock(sum(costs.values()))}"
         yield from (f"  {'done':>11}  {stage}" for stage in done)
         yield from (f"  {_clock(seconds):>11}  {stage}" for stage, seconds in costs.items())
         planned |= costs
-    yield from missing_data(planned).values() or ["No data is missing."]
+    yield from downloads(list(planned)) + obstacles(list(planned)) or ["No data is missing."]
     if planned:
         yield f"In all, roughly {_clock(sum(planned.values()))} on {distributed.hardware()}."
+
+
+def _shared_seconds(stage: Stage) -> float:
+    processes = 1 if isinstance(stage, Eta) else distributed.size()
+    with distributed.sharing(False):
+        return seconds_for(stage) / processes
 
 
 def _clock(seconds: float) -> str:
