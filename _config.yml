@@ -33,6 +33,8 @@ sphinx:
     myst_heading_anchors: 2
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
+    copybutton_prompt_text: '>>> |\.\.\. |\$ '
+    copybutton_prompt_is_regexp: true
     autodoc_typehints: none
     autodoc_member_order: bysource
     default_role: literal
