@@ -52,11 +52,11 @@ dmat = study.dmat
 # %% [markdown]
 # ## Pulling the matrix back
 #
-# A latent step $\lambda$ changes the image by about $J\lambda$, where $J$ is the generator's
+# A latent step $s$ changes the image by about $Js$, where $J$ is the generator's
 # Jacobian at $w$. Put that into {eq}`fisher`:
 #
 # $$
-# \mathrm{KL}\big(p(g(w)) \,\|\, p(g(w + \lambda))\big) \approx \tfrac12\, \lambda^\top G_w \lambda,
+# \mathrm{KL}\big(p(g(w)) \,\|\, p(g(w + s))\big) \approx \tfrac12\, s^\top G_w s,
 # \qquad G_w = J^\top G_x J .
 # $$ (latent-fisher)
 #
@@ -191,8 +191,9 @@ table(
 # ## A distribution of transformations
 #
 # The rest of the chapter returns to [OPP](opp.ipynb), on digits. One secret $Q$
-# [falls to queries](probes.ipynb). Naddeo et al. {cite}`naddeo` suggest training on several and
-# drawing one for each image, so that even the model's owner cannot know which an attack will meet.
+# [falls to queries](probes.ipynb). Naddeo et al. {cite}`naddeo` leave a distribution of them as
+# future work. We train on several and draw one for each image, so that even the model's owner
+# cannot know which an attack will meet.
 #
 # The known answer to a random defence is to attack its average {cite}`athalye`. We try three
 # attackers who have the weights. One picks a single $Q$, one takes each gradient through a fresh

@@ -23,6 +23,8 @@ def tangent_shares(shares: pd.DataFrame) -> Figure:
         markers=["o", "s"],
         linestyle="none",
         markersize=3,
+        dodge=0.35,
+        err_kws={"linewidth": 1.2},
         seed=0,
         ax=axis,
     )
