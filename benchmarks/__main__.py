@@ -14,11 +14,15 @@ SUITES = {
     "steps": "attacks:steps",
     "strength": "attacks:strength",
     "training": "training:epoch",
+    "calls": "calls:every_call",
+    "commands": "commands:every_command",
+    "targets": "commands:every_target",
     "projection": "projection:to_equal_loss",
     "audit": "audit:whole_command",
     "evaluate-offline": "attacks:offline_evaluation",
 }
-ONLY_WHEN_NAMED = ("projection", "audit", "evaluate-offline")  # two need data, and one repeats
+# These need data, take long, or repeat another.
+ONLY_WHEN_NAMED = ("projection", "audit", "commands", "targets", "evaluate-offline")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")

@@ -19,7 +19,9 @@ class Row:
     holds: bool  # whether it meets its floor
 
 
-def race(**rivals: Callable[[], object]) -> tuple[dict[str, float], dict[str, object]]:
+def race(
+    enough: float = ENOUGH_SECONDS, /, **rivals: Callable[[], object]
+) -> tuple[dict[str, float], dict[str, object]]:
     """Each rival's median seconds, and its last result.
 
     Rivals take turns, so that a busy moment costs them all. The first round is a warm-up, unless
@@ -28,7 +30,7 @@ def race(**rivals: Callable[[], object]) -> tuple[dict[str, float], dict[str, ob
     seconds, results = {name: [] for name in rivals}, {}
     for _ in range(MOST_ROUNDS):
         for name, rival in rivals.items():
-            if sum(seconds[name]) < ENOUGH_SECONDS:
+            if sum(seconds[name]) < enough:
                 started = _clock()
                 results[name] = rival()
                 seconds[name].append(_clock() - started)

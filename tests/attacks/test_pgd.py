@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 from oracles import Wrapped, halfspace, labelled, linear, mlp
@@ -33,6 +35,16 @@ def test_results_are_within_budget(device, attack, seed):
     inputs = attack(eps, norm=norm, steps=5, restarts=1 + seed % 3)(model, x, y).inputs
     assert ((inputs - x).flatten(1).norm(ORDER[norm], dim=1) <= eps + 1e-6).all()
     assert 0 <= inputs.min() <= inputs.max() <= 1
+
+
+@pytest.mark.parametrize(
+    "attack", [PGD(0.1, steps=3), PGD(0.1, steps=1, restarts=4), APGD(0.1, steps=5)], ids=repr
+)
+def test_perturb_gives_the_inputs_of_a_call(device, attack):
+    model = mlp(12, 5).to(device)
+    x, y = labelled(model, 20, 12)
+    seeded = replace(attack, seed=0)
+    assert torch.equal(seeded.perturb(model, x, y), seeded(model, x, y).inputs)
 
 
 @pytest.mark.parametrize("attack", [PGD, APGD])

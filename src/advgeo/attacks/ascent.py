@@ -1,6 +1,7 @@
 """The one ascent loop: render, take the objective's gradient, step, project."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import torch
@@ -40,6 +41,7 @@ def ascend(
         lambda v: threat.render(v, scene[:1]), sample, *threat.modules()
     )
     batch_size = subject.batch_size(render_bytes)
+    has_rivals = threat.keeps_best or len(threat.runs(subject.classes)) > 1
 
     def slope_of(variable: Tensor, scene: Scene) -> Slope:
         variable = variable.detach().requires_grad_()
@@ -54,6 +56,8 @@ def ascend(
             raise RuntimeError(f"{type(threat).__name__} left its budget: check its project().")
         parts = map(threat.render, variable.split(batch_size), scene.split(batch_size))
         inputs = torch.cat(list(parts))
+        if not (scene.wants_verdicts or has_rivals):
+            return replace(Outcome.unattacked(scene), inputs=inputs, flat=scene.state["flat"])
         logits = subject.logits(inputs)
         score = OBJECTIVES.get(threat.objective, log_odds)(logits, scene)
         return Outcome(inputs, logits.argmax(1) != scene.y, score, scene.state["flat"])

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
@@ -112,16 +112,23 @@ class Attack(ABC):
     ) -> Result:
         """Perturb every sample, running every step. The result is on the device of `x`."""
         with borrowed(model, *self.modules()):
-            parts = [
-                (outcome.inputs.to(x.device), outcome.fooled.to(x.device), outcome.flat)
-                for subject, scene in self.scenes(
-                    model, x, y, latents, batch_size, self.reads_logits
-                )
-                for outcome in [self.run(subject, scene, stop_early=False)]
-            ]
-            inputs, fooled, flat = (torch.cat(column) for column in zip(*parts, strict=True))
-        warn_of_flat_gradients(flat.to(fooled.device) & ~fooled)
+            scenes = self.scenes(model, x, y, latents, batch_size, self.reads_logits)
+            inputs, fooled, flat = self._in_full(scenes, x.device)
+        warn_of_flat_gradients(flat & ~fooled)
         return Result(inputs, fooled)
+
+    def perturb(
+        self, model: nn.Module, x: Tensor, y: Tensor, latents: Tensor | None = None
+    ) -> Tensor:
+        """The `inputs` of a call. It saves the forward pass that would judge them."""
+        with borrowed(model, *self.modules()):
+            scenes = self.scenes(model, x, y, latents, with_logits=self.reads_logits)
+            unjudged = (
+                (subject, replace(scene, wants_verdicts=False)) for subject, scene in scenes
+            )
+            inputs, _, flat = self._in_full(unjudged, x.device)
+        warn_of_flat_gradients(flat)
+        return inputs
 
     @abstractmethod
     def run(self, subject: Subject, scene: Scene, *, stop_early: bool) -> Outcome:
@@ -171,3 +178,10 @@ class Attack(ABC):
     def check_sample_count(self, count: int) -> None:
         if budget_length(self.eps) not in (None, count):
             raise ValueError(f"eps has {budget_length(self.eps)} values for {count} samples.")
+
+    def _in_full(
+        self, scenes: Iterator[tuple[Subject, Scene]], device: torch.device
+    ) -> list[Tensor]:
+        outcomes = (self.run(subject, scene, stop_early=False) for subject, scene in scenes)
+        parts = [[part.to(device) for part in (o.inputs, o.fooled, o.flat)] for o in outcomes]
+        return [torch.cat(column) for column in zip(*parts, strict=True)]

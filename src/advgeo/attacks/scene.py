@@ -22,6 +22,7 @@ class Scene:
     bounds: tuple[Tensor, Tensor]
     seed: int
     latents: Tensor | None = None
+    wants_verdicts: bool = True
     # A threat model's own per-sample tensors: fixed ingredients, or the state of its steps.
     state: dict[str, Tensor] = field(default_factory=dict)
 

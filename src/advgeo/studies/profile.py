@@ -27,6 +27,7 @@ class Profile(BaseModel):
 
     name: str
     studies: tuple[StudyName, ...]  # those that its book reads
+    is_light: bool = False  # its stages gain little from threads, so processes share its book
     mnist: FisherSettings
     probes: ProbeSettings
     cifar10: CifarSettings

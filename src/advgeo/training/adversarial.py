@@ -77,7 +77,7 @@ def _views(
     attacks: Sequence[Attack], model: nn.Module, x: Tensor, y: Tensor, latents: Tensor | None
 ) -> list[Tensor]:
     # All attacks come first, so that none sees batch-norm statistics moved by another's view.
-    return [attack(model, x, y, latents).inputs for attack in attacks]
+    return [attack.perturb(model, x, y, latents) for attack in attacks]
 
 
 def _mean_cross_entropy(model: nn.Module, views: list[Tensor], y: Tensor) -> Tensor:
