@@ -1,6 +1,8 @@
 PROFILE ?= standard
 PYTHON ?= python3
 BIN := .venv/bin
+# Small tests gain more from processes than from threads. A file's tests share their fixtures.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .PHONY: book test lint bench gpu-check
 
@@ -9,8 +11,8 @@ book: .venv/book.installed
 
 # Two runs, because the notebooks are checked with no data and no cache.
 test: .venv/test.installed
-	$(BIN)/pytest
-	$(BIN)/pytest --nbval --nbval-current-env notebooks/*.ipynb
+	$(PYTEST)
+	$(PYTEST) --nbval --nbval-current-env notebooks/*.ipynb
 
 lint: .venv/lint.installed
 	$(BIN)/ruff check .

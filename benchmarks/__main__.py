@@ -36,12 +36,12 @@ for suite in arguments.suites or [name for name in SUITES if name not in ONLY_WH
     print(f"\n{suite}")
     lines = []
     for row in pkgutil.resolve_name(f"benchmarks.{SUITES[suite]}")():
-        cells = row.cells | {"Met": "yes" if row.holds else "**no**"}
+        cells = row.cells | ({} if row.holds is None else {"Met": "yes" if row.holds else "**no**"})
         header = [] if lines else [list(cells), ["---"] * len(cells)]
         for values in *header, cells.values():
             lines.append(f"| {' | '.join(values)} |")
             print(lines[-1], flush=True)
-        all_hold &= row.holds
+        all_hold &= row.holds is None or row.holds
     lines += ["", f"*{made['hardware']}; torch {made['versions']['torch']}; {made['date']}.*"]
     arguments.out.mkdir(parents=True, exist_ok=True)
     table = arguments.out / f"{suite}-{default_device().type}.md"

@@ -16,7 +16,7 @@ ENOUGH_SECONDS = 3.0
 @dataclass(frozen=True)
 class Row:
     cells: dict[str, str]
-    holds: bool  # whether it meets its floor
+    holds: bool | None  # whether it meets its floor, if it has one
 
 
 def race(

@@ -42,8 +42,8 @@ from advgeo.plots.images import image_grid
 from advgeo.studies.bridge import findings
 from advgeo.studies.bridge.latent import EQUAL_COST, LONG, equal_cost_steps
 from advgeo.studies.bridge.rotations import expected_squared_cosine
-from advgeo.studies.claims.fisher_paper import EPSILON
 from advgeo.studies.dmat.study import TABLE_5
+from advgeo.studies.fisher_paper.quoted import EPSILON
 
 chapter = open_chapter(profile=profile, eta=eta)
 study = bridge_study(chapter)

@@ -48,7 +48,7 @@ from advgeo.plots import tables
 from advgeo.plots.images import image_grid
 from advgeo.plots.sweep import sweep_frames
 from advgeo.studies.dmat import claims, quoted
-from advgeo.studies.dmat.claims import Claim
+from advgeo.studies.dmat.claims import Lead
 from advgeo.studies.dmat.study import TABLE_4
 from advgeo.training import AT, DMAT
 
@@ -276,7 +276,7 @@ show(
 # %% tags=["remove-input"]
 verdicts = study.verdicts(["AT", *TABLE_4, "Random-latent"])
 columns = ["Clean", "PGD", "OM-PGD", *UNFORESEEN]
-leads = {column: Claim("", "DMAT", "AT", [column]) for column in columns}
+leads = {column: Lead("", "DMAT", "AT", [column]) for column in columns}
 measured = 100 * pd.DataFrame([claims.compare(verdicts, c) for c in leads.values()], columns)
 show(
     plots.gains(
@@ -296,8 +296,8 @@ table(
         verdicts,
         [
             *claims.AGAINST_AT,
-            Claim("DMAT beats the control on unseen attacks", "DMAT", "Random-latent"),
-            Claim("DMAT beats the control under OM-PGD", "DMAT", "Random-latent", ["OM-PGD"]),
+            Lead("DMAT beats the control on unseen attacks", "DMAT", "Random-latent"),
+            Lead("DMAT beats the control under OM-PGD", "DMAT", "Random-latent", ["OM-PGD"]),
         ],
     ),
     """**Gaps in points of accuracy.** "Unseen" is the mean over the six attacks. Our interval is a

@@ -58,7 +58,7 @@ from advgeo.plots import dmat as plots
 from advgeo.plots import tables
 from advgeo.plots.images import image_grid
 from advgeo.studies.dmat import claims, quoted
-from advgeo.studies.dmat.claims import Claim
+from advgeo.studies.dmat.claims import Lead
 from advgeo.studies.dmat.scores import breaking_attack
 from advgeo.studies.dmat.study import FIGURE_3, REPEATED, TABLE_5
 from advgeo.training import TRADES
@@ -165,7 +165,7 @@ table(
         verdicts,
         [
             *claims.OTHER_METHODS,
-            Claim("The latent term costs TRADES under PGD", "TRADES", "TRADES-DMAT", ["PGD"]),
+            Lead("The latent term costs TRADES under PGD", "TRADES", "TRADES-DMAT", ["PGD"]),
         ],
     ),
     "**Gaps in points**, with the intervals and verdicts of [the last chapter](dmat.ipynb).",
@@ -188,7 +188,7 @@ if yours is not None:
     )
     kinds = {"on clean images": ["Clean"], "under PGD": ["PGD"], "under OM-PGD": ["OM-PGD"]}
     against = [
-        Claim(f"Yours beats {rival} {words}", "Yours", rival, columns)
+        Lead(f"Yours beats {rival} {words}", "Yours", rival, columns)
         for rival in ("AT", "DMAT", "TRADES-DMAT")
         for words, columns in (kinds | {"on unseen attacks": UNFORESEEN}).items()
     ]
@@ -232,7 +232,7 @@ table(
         natural,
         [
             *claims.NATURAL,
-            Claim("TRADES-DMAT beats TRADES on unseen attacks", "TRADES-DMAT", "TRADES"),
+            Lead("TRADES-DMAT beats TRADES on unseen attacks", "TRADES-DMAT", "TRADES"),
         ],
         with_paper=False,
     ),

@@ -11,6 +11,7 @@ from torch import Tensor
 Limit = float | Sequence[float] | Tensor
 Bounds = tuple[Limit, Limit] | None
 
+MOST_COUNT, MOST_STEPS, MOST_RESTARTS = 10**8, 10**5, 1000
 ROUNDING_NOISE = 1e-5  # as a share of the range between the bounds
 
 
@@ -94,9 +95,23 @@ def check_drawn(images: Tensor, bounds: Bounds) -> None:
         ) from None
 
 
-def check_count(name: str, value: Any, least: int = 1) -> None:
+def check_count(name: str, value: Any, least: int = 1, most: float = MOST_COUNT) -> None:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}.")
+    if int(value) > most:
+        raise ValueError(f"{name} may be at most {most:,}, not {value:,}.")
+
+
+def check_seed(value: Any) -> None:
+    check_count("seed", value, least=0, most=math.inf)
+
+
+def check_number(name: str, value: Any, most: float = math.inf) -> None:
+    """One finite number, from 0 to `most`."""
+    check_amount(name, value)
+    if not isinstance(value, numbers.Real) or float(value) > most:
+        limit = f", at most {most:g}" * (most < math.inf)
+        raise ValueError(f"{name} must be one number{limit}; got {value!r}.")
 
 
 def check_amount(name: str, value: Any) -> None:

@@ -54,3 +54,9 @@ def test_an_ensemble_of_linear_models_is_attacked_along_their_mean():
 def test_impossible_settings_are_named(name, value):
     with pytest.raises(ValueError, match=name):
         QueriesOnly(torch.nn.Identity(), **{name: value})
+
+
+def test_a_seed_governs_the_queries_too():
+    model, _, x, y, _ = halfspace((6,))
+    attack, oracle = PGD(0.1, steps=2, norm="l2", seed=0), QueriesOnly(model, queries=4)
+    assert torch.equal(attack(oracle, x, y).inputs, attack(oracle, x, y).inputs)

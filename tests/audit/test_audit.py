@@ -6,7 +6,9 @@ from html.parser import HTMLParser
 
 import pytest
 import torch
+from PIL import Image
 from torch import nn
+from torchvision.transforms.functional import to_tensor
 
 from advgeo.audit import audit
 from advgeo.cli import main
@@ -186,3 +188,15 @@ def test_what_systems_leave_in_folders_changes_nothing(brightness, photos):
     found = audit(brightness, photos, **BRIEF)
     assert found.per_image().equals(before)
     assert found.ignored == []
+
+
+def test_the_worst_case_counts_what_the_checks_break(brightness, photos):
+    found = audit(brightness, photos, **BRIEF | {"without": ["curve", "fisher"]})
+    found.measurements.columns["PGD, steps × 4"].fill_(False)
+    assert found.to_frame()["accuracy"].tolist() == pytest.approx([6 / 7, 4 / 7, 0])
+
+
+def test_a_transform_that_leaves_sizes_mixed_is_refused(brightness, photos):
+    Image.new("L", (9, 8)).save(photos / "light" / "wide.png")
+    with pytest.raises(ValueError, match=r"wide\.png \(3, 8, 9\)"):
+        audit(brightness, photos, **BRIEF | {"size": None, "transform": to_tensor})

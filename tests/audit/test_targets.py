@@ -5,13 +5,17 @@ import torch
 from PIL import Image
 from safetensors.torch import save_file
 from torchvision import models
+from torchvision.models import resnet50
 
 from advgeo.audit import audit
 from advgeo.audit.classes import Classes
-from advgeo.audit.targets import Preprocessing, load_target
+from advgeo.audit.preprocessing import Preprocessing
+from advgeo.audit.targets import load_target
 from advgeo.book.examples import digit_folders, first_of_each_class
 from advgeo.data import bundled_mnist
-from advgeo.manifold.images import as_floats
+from advgeo.data.images import as_floats
+from advgeo.models import Classifier
+from advgeo.models.loading import save_described
 from advgeo.studies.profile import load_profile
 from advgeo.studies.registry import STUDIES
 from advgeo.studies.store import Store
@@ -54,3 +58,10 @@ def test_a_model_of_the_book_reads_digit_files_as_it_reads_the_digits(tmp_path):
     assert sorted(rows) == sorted(first_of_each_class(y, 3).flatten().tolist())
     assert found["label"].tolist() == y[rows].tolist()
     assert found["prediction"].tolist() == model(x[rows]).argmax(1).tolist()
+
+
+def test_a_hardened_resnet_50_needs_nothing_else(tmp_path):
+    model, path = Classifier(resnet50(num_classes=2)).eval(), tmp_path / "DMAT.safetensors"
+    save_described(model, path, classes=["a", "b"], size=32, architecture="resnet50", widths=[8])
+    loaded, x = load_target(path, None, None, Preprocessing(), "quick"), torch.rand(1, 3, 32, 32)
+    torch.testing.assert_close(loaded.network.eval()(x), model(x))

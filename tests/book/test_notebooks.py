@@ -9,9 +9,31 @@ import papermill
 import pytest
 
 from advgeo.book.chapter import STORED_ONLY
-from advgeo.book.notebooks import chapter_sources, faults_of_pair
+from advgeo.book.notebooks import chapter_sources
 from advgeo.studies.folders import PROJECT
 from advgeo.studies.profile import load_profile
+
+
+def faults_of_pair(source):
+    """What keeps a committed notebook from being its source, run from top to bottom.
+
+    nbval passes a notebook that never ran, and `jupytext --diff` a pair that differs.
+    """
+    twin = source.with_suffix(".ipynb")
+    if not twin.exists():
+        return [f"{twin.name} is missing"]
+    written, executed = jupytext.read(source), nbformat.read(twin, as_version=4)
+    faults = []
+    if _inputs(written) != _inputs(executed):
+        faults.append(f"{twin.name} is out of step with {source.name}")
+    counts = [cell.execution_count for cell in executed.cells if cell.cell_type == "code"]
+    if counts != list(range(1, len(counts) + 1)):
+        faults.append(f"{twin.name} was not executed from top to bottom")
+    return faults
+
+
+def _inputs(notebook):
+    return [(cell.cell_type, cell.source, cell.metadata.get("tags")) for cell in notebook.cells]
 
 
 @pytest.mark.parametrize("source", chapter_sources(load_profile()), ids=lambda source: source.stem)

@@ -149,6 +149,7 @@ def test_the_command_trains_a_stylegan_and_the_users_network(home, monkeypatch):
         ({"latent_shape": [7]}, r"latents of shape \(7,\)"),
         ({"latent_shape": None}, "--latent-shape"),
         ({"model": nn.Sequential(nn.Flatten(), nn.Linear(192, 5))}, "5 outputs.*blue, green, red"),
+        ({"model": nn.Sequential(nn.Flatten(), nn.Linear(192, 3), nn.Softmax(1))}, "softmax"),
         ({"methods": ["DMT"]}, "'DMT' is not one of"),
         ({"out": "photos/out"}, "would become a class"),
         ({"out": "."}, "holds other files"),
@@ -171,3 +172,10 @@ def test_the_splits_share_no_image_and_follow_the_contents(home, tmp_path):
     assert data == own_images(home / "photos")
     Image.new("RGB", (8, 8)).save(copy / "red" / "new.png")
     assert own_images(copy) != data
+
+
+def test_one_image_in_two_classes_is_named(home, tmp_path):
+    copy = shutil.copytree(home / "photos", tmp_path / "mixed")
+    shutil.copy(copy / "blue" / "3.png", copy / "red" / "stray.png")
+    with pytest.raises(ValueError, match=r"3\.png and .*stray\.png"):
+        own_images(copy)

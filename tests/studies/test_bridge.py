@@ -6,6 +6,7 @@ import pytest
 import torch
 from scipy import stats
 
+from advgeo.evaluation.estimates import Estimate
 from advgeo.models import haar_orthogonal
 from advgeo.studies.bridge import findings
 from advgeo.studies.bridge.rotations import DrawnOPP, expected_squared_cosine
@@ -61,3 +62,9 @@ def test_predictions_are_spearmans_on_the_images_that_are_read_correctly():
     expected = [stats.spearmanr(-column[20:], budget[20:]).statistic for column in (value, margin)]
     assert [e.value for e in found.values()] == pytest.approx([*expected, -np.diff(expected)[0]])
     assert all(e.low < e.value < e.high for e in found.values())
+
+
+def test_more_splits_of_one_table_do_not_shrink_the_interval_to_nothing():
+    gaps = np.tile([-1.0, 1.0], 5000)
+    found = findings.over_splits(Estimate.of_mean(gaps), len(gaps))
+    assert found.high == pytest.approx(1.96 * gaps.std(), rel=1e-3)

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from advgeo.studies.dmat import claims
-from advgeo.studies.dmat.claims import Claim
+from advgeo.studies.dmat.claims import Lead
 
 
 def frame_of(cells):
@@ -15,11 +15,11 @@ def frame_of(cells):
 def test_one_seed_each_is_a_paired_t_test():
     a, b = np.random.default_rng(0).random((2, 200)) < [[0.7], [0.4]]
     verdicts = frame_of({("A", 0): {"x": a}, ("B", 0): {"x": b}})
-    found = claims.compare(verdicts, Claim("", "A", "B", ["x"]))
+    found = claims.compare(verdicts, Lead("", "A", "B", ["x"]))
     expected = stats.ttest_rel(1.0 * a, 1.0 * b).confidence_interval()
     assert (found.low, found.high) == pytest.approx(expected)
     assert claims.reading(found) == "holds"
-    assert claims.reading(claims.compare(verdicts, Claim("", "B", "A", ["x"]))) == "reversed"
+    assert claims.reading(claims.compare(verdicts, Lead("", "B", "A", ["x"]))) == "reversed"
 
 
 def test_with_many_images_it_is_a_t_test_over_the_seeds():
@@ -30,15 +30,15 @@ def test_with_many_images_it_is_a_t_test_over_the_seeds():
         for model, seeds in accuracies.items()
         for seed, accuracy in enumerate(seeds)
     }
-    found = claims.compare(frame_of(cells), Claim("", "A", "B", ["x"]))
+    found = claims.compare(frame_of(cells), Lead("", "A", "B", ["x"]))
     low, high = stats.ttest_ind(*accuracies.values()).confidence_interval()
     assert found.high - found.low == pytest.approx(high - low, rel=0.01)
     assert claims.reading(found) == "not shown"
 
 
 def test_the_papers_gaps_are_those_of_its_table():
-    assert claims.papers_gap(Claim("", "DMAT", "AT", ["OM-PGD"])) == pytest.approx(0.2053 - 0.0723)
-    assert np.isnan(claims.papers_gap(Claim("", "DMAT", "AT", ["Clean"])))
+    assert claims.papers_gap(Lead("", "DMAT", "AT", ["OM-PGD"])) == pytest.approx(0.2053 - 0.0723)
+    assert np.isnan(claims.papers_gap(Lead("", "DMAT", "AT", ["Clean"])))
 
 
 def test_the_sign_test_leaves_out_misread_images_and_ties():

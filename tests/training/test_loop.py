@@ -132,3 +132,17 @@ def test_a_clip_of_zero_is_no_clip(data):
     start = mlp(16, 3)
     zero, none = (train(copy.deepcopy(start), data, Recipe(2, 10, 0.1, clip=c)) for c in (0, None))
     assert zero.losses == none.losses
+
+
+def test_another_lambda_is_another_run(data, tmp_path):
+    def run(loss):
+        return train(mlp(16, 3), data, Recipe(1, 10, 0.1), loss, checkpoint=tmp_path / "run.pt")
+
+    assert run(lambda model, x, y: model(x).mean()) == run(lambda model, x, y: model(x).mean())
+    with pytest.raises(ValueError, match="another run"):
+        run(lambda model, x, y: model(x).std())
+
+
+def test_a_negative_label_is_refused(data):
+    with pytest.raises(ValueError, match="-100 is negative"):
+        train(mlp(16, 3), (data[0], torch.full_like(data[1], -100)), Recipe(1, 10, 0.1))

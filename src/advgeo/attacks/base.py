@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple
@@ -14,16 +15,17 @@ from advgeo.attacks.scene import Outcome, Scene
 from advgeo.borrowing import borrowed
 from advgeo.checks import (
     Bounds,
-    check_count,
     check_label_range,
+    check_seed,
     checked_bounds,
     checked_inputs,
     checked_labels,
 )
 from advgeo.data.batches import Data, batches
 from advgeo.data.streaming import Streamed
+from advgeo.device import device_of
 from advgeo.masking import warn_of_flat_gradients
-from advgeo.randomness import seed_from_global_state
+from advgeo.randomness import seed_from_global_state, seeded
 from advgeo.subject import Subject
 
 BATCHES_A_POOL = 8  # attacked in step, so that the survivors of several batches still fill one
@@ -99,7 +101,7 @@ class Attack(ABC):
     def __post_init__(self) -> None:
         check_budget("eps", self.eps)
         if self.seed is not None:
-            check_count("seed", self.seed, least=0)
+            check_seed(self.seed)
 
     def __call__(
         self,
@@ -111,7 +113,7 @@ class Attack(ABC):
         batch_size: int | None = None,
     ) -> Result:
         """Perturb every sample, running every step. The result is on the device of `x`."""
-        with borrowed(model, *self.modules()):
+        with self.working_on(model):
             scenes = self.scenes(model, x, y, latents, batch_size, self.reads_logits)
             inputs, fooled, flat = self._in_full(scenes, x.device)
         warn_of_flat_gradients(flat & ~fooled)
@@ -121,7 +123,7 @@ class Attack(ABC):
         self, model: nn.Module, x: Tensor, y: Tensor, latents: Tensor | None = None
     ) -> Tensor:
         """The `inputs` of a call. It saves the forward pass that would judge them."""
-        with borrowed(model, *self.modules()):
+        with self.working_on(model):
             scenes = self.scenes(model, x, y, latents, with_logits=self.reads_logits)
             unjudged = (
                 (subject, replace(scene, wants_verdicts=False)) for subject, scene in scenes
@@ -137,6 +139,14 @@ class Attack(ABC):
     def modules(self) -> tuple[nn.Module, ...]:
         """The modules, beside the model, that the attack runs."""
         return ()
+
+    @contextmanager
+    def working_on(self, model: nn.Module) -> Iterator[None]:
+        """Borrow the modules. A `seed` also governs any random numbers that they draw."""
+        with borrowed(model, *self.modules()):
+            seed = self.seed
+            with nullcontext() if seed is None else seeded(seed, device=device_of(model)):
+                yield
 
     @property
     def reads_logits(self) -> bool:

@@ -11,7 +11,7 @@ from advgeo.attacks.base import Attack, Pool
 from advgeo.attacks.budgets import Budget, Relative, check_budget, per_sample, spread
 from advgeo.attacks.objectives import OBJECTIVES, Objective
 from advgeo.attacks.scene import Outcome, Scene
-from advgeo.checks import check_choice, check_count
+from advgeo.checks import MOST_RESTARTS, MOST_STEPS, check_choice, check_count
 from advgeo.randomness import Draws
 from advgeo.subject import Subject
 
@@ -42,8 +42,8 @@ class Iterative(Attack):
         super().__post_init__()
         if self.step_size is not None:
             check_budget("step_size", self.step_size)
-        check_count("steps", self.steps)
-        check_count("restarts", self.restarts)
+        check_count("steps", self.steps, most=MOST_STEPS)
+        check_count("restarts", self.restarts, most=MOST_RESTARTS)
         check_choice("objective", self.objective, self.objectives)
         if isinstance(self.eps, Relative) and not self.takes_relative:
             raise ValueError(f"{type(self).__name__} has no L2 budget in pixels to be Relative.")

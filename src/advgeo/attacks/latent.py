@@ -14,6 +14,8 @@ from advgeo.models.pullback import PullBack, drawn_by
 from advgeo.randomness import Draws
 from advgeo.subject import Subject
 
+FGSM_STEP = 1.2  # as a share of the budget
+
 
 @dataclass(frozen=True)
 class _WithGenerator:
@@ -63,7 +65,7 @@ class OMFGSM(OMPGD):
     steps: int = field(default=1, init=False, repr=False)
 
     def default_step_size(self, eps: Tensor) -> Tensor:
-        return 1.2 * eps
+        return FGSM_STEP * eps
 
 
 @dataclass(frozen=True)

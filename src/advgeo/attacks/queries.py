@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from advgeo.attacks.budgets import spread
-from advgeo.checks import check_amount, check_count
+from advgeo.checks import MOST_STEPS, check_count, check_number
 from advgeo.outputs import logits_in
 
 
@@ -22,8 +22,8 @@ class QueriesOnly(nn.Module):
 
     def __init__(self, model: nn.Module, queries: int = 100, sigma: float = 0.01) -> None:
         super().__init__()
-        check_count("queries", queries, least=2)
-        check_amount("sigma", sigma)
+        check_count("queries", queries, least=2, most=MOST_STEPS)
+        check_number("sigma", sigma)
         if sigma == 0:
             raise ValueError("sigma must be above 0, or every query gets the same answer.")
         self.model, self.queries, self.sigma = model, queries, sigma

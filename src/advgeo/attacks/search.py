@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from advgeo.attacks.base import Attack
 from advgeo.attacks.budgets import Relative, size
 from advgeo.attacks.scene import Scene
-from advgeo.borrowing import borrowed
 from advgeo.checks import check_count
 from advgeo.masking import warn_of_flat_gradients
 from advgeo.subject import Subject
@@ -35,8 +34,8 @@ def smallest_budget(
     The answer is in the units of `attack.eps`, and the step size shrinks with the budget. It is
     an upper bound: a stronger attack may need less.
     """
-    check_count("halvings", halvings)
-    with borrowed(model, *attack.modules()):
+    check_count("halvings", halvings, most=50)
+    with attack.working_on(model):
         parts = [
             [found.to(x.device) for found in _bisect(attack, subject, scene, halvings)]
             for subject, scene in attack.scenes(model, x, y, latents, batch_size)

@@ -13,7 +13,7 @@ from advgeo.audit.classes import Classes
 from advgeo.audit.measure import Fragile, Measurements
 from advgeo.audit.plan import CLEAN, UNITS, WORST, Plan
 from advgeo.evaluation.report import Report
-from advgeo.evaluation.sanity import UNBOUNDED, masking_checks
+from advgeo.evaluation.sanity import UNBOUNDED, WITHIN_EPSILON, masking_checks
 
 KIND, FORMAT_VERSION = "advgeo audit", 1
 NONZERO = "No gradient is zero"
@@ -43,7 +43,12 @@ class Audit:
         columns = self.measurements.columns
         clean = columns["label"] == columns["prediction"]
         verdicts = {CLEAN: clean} | {name: columns[name] for name in self.attacks}
-        verdicts[WORST] = Report(clean, verdicts).worst_case
+        # The curve and the checks attack within the same budget, and may break more images.
+        further = {name: columns[name] for name in WITHIN_EPSILON if name in columns}
+        if "budget" in columns:
+            further["curve"] = columns["budget"] > self.plan.epsilon
+        has_linf = bool(self.attacks.keys() & {"PGD", "APGD"})
+        verdicts[WORST] = Report(clean, verdicts | (further if has_linf else {})).worst_case
         return Report(clean, verdicts).to_frame()
 
     def per_image(self) -> pd.DataFrame:

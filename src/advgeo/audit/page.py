@@ -13,7 +13,7 @@ from torch import Tensor
 
 from advgeo.audit.findings import KIND, Audit
 from advgeo.audit.measure import curve_reach
-from advgeo.manifold.images import as_bytes
+from advgeo.data.images import as_bytes
 from advgeo.plots import audit as plots
 from advgeo.plots import tables
 from advgeo.plots.images import centred

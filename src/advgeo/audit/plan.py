@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from advgeo.amounts import Amount, Count, Epsilon, Steps, choices, pairs
 from advgeo.attacks import APGD, OSSA, Attack
 from advgeo.attacks.unforeseen import UNFORESEEN, papers_budget, unforeseen_attack
 from advgeo.evaluation.sanity import pgd_family
-from advgeo.studies.amounts import Amount, Count, Epsilon, choices, pairs
 
 ATTACKS = ("PGD", "APGD", "OSSA", *UNFORESEEN)
 CLEAN, WORST = "clean", "worst"
@@ -25,7 +25,7 @@ class Plan(BaseModel):
     attacks: Annotated[tuple[str, ...], choices(ATTACKS), Field(min_length=1)] = ATTACKS
     epsilon: Epsilon = 4 / 255
     budgets: Annotated[dict[str, Amount], pairs(("OSSA", *UNFORESEEN))] = {}
-    steps: Count | None = None
+    steps: Steps | None = None
     limit: Count | None = None
     without: Annotated[tuple[str, ...], choices(EXTRAS)] = ()
     fail_under: Annotated[

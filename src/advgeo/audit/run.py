@@ -12,18 +12,18 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from advgeo.amounts import validated
 from advgeo.audit.classes import Classes, read_classes
 from advgeo.audit.findings import KIND, Audit
 from advgeo.audit.measure import measure
 from advgeo.audit.page import render
 from advgeo.audit.plan import CLEAN, Plan
-from advgeo.audit.targets import Prepare, Preprocessing, Target, load_target
-from advgeo.data.images import check_readable, read_with
+from advgeo.audit.preprocessing import Prepare, Preprocessing, Target
+from advgeo.audit.targets import load_target
+from advgeo.data.images import as_floats, check_readable, read_with
 from advgeo.data.listing import list_images
 from advgeo.device import default_device, describe, device_of
 from advgeo.files import atomic_path
-from advgeo.manifold.images import as_floats
-from advgeo.studies.amounts import validated
 from advgeo.studies.profile import PUBLISHED
 from advgeo.subject import logits_of
 
@@ -63,7 +63,7 @@ def audit(
     count = min(plan.limit or len(listing.images), len(listing.images))
     files = sorted(random.Random(plan.seed).sample(listing.images, count))
     paths = [listing.root / file for file in files]
-    check_readable(paths)
+    check_readable(paths, preprocessing.checked_transform)
 
     given = None if classes is None else read_classes(classes)
     target = load_target(model, weights, given, preprocessing, profile)

@@ -1,84 +1,25 @@
 """The model under audit, with the preprocessing and the classes that belong to it."""
 
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
 from unittest import mock
 
-import torch
-from PIL import Image
-from pydantic import BaseModel, Field
-from torch import Tensor, nn
+from torch import nn
 
 from advgeo.audit.classes import Classes, imagenet
+from advgeo.audit.preprocessing import Preprocessing, Target, normalised
 from advgeo.checks import check_choice
-from advgeo.data.images import central_square
-from advgeo.models import Classifier, SmallResNet
+from advgeo.models import Classifier
 from advgeo.models.loading import build, description_of, load_weights
-from advgeo.studies.amounts import Count, Numbers
+from advgeo.models.resnet import named_resnet
 from advgeo.studies.dmat.study import ROWS
 from advgeo.studies.fisher_paper.study import DEFENCES, FisherStudy
 from advgeo.studies.profile import load_profile
 from advgeo.studies.registry import dmat_study
 from advgeo.studies.store import Store
 
-LARGEST_SIDE = 2048
-
-Prepare = Callable[[Image.Image], Tensor]
 Weights = Path | str | None
-
-
-@dataclass(frozen=True)
-class Target:
-    """`network` takes images in [0, 1], which `prepare` makes as floats or as bytes."""
-
-    network: nn.Module
-    prepare: Prepare
-    preprocessing: str  # in words
-    classes: Classes | None
-
-
-class Preprocessing(BaseModel):
-    """What a user says that their own network expects."""
-
-    size: Annotated[Count, Field(le=LARGEST_SIDE)] | None = None
-    grey: bool = False
-    mean: Numbers | None = None
-    std: Numbers | None = None
-    transform: Prepare | None = None
-
-    def around(self, network: nn.Module, classes: Classes | None) -> Target:
-        if (self.size is None) == (self.transform is None):
-            raise ValueError(
-                "Give the size of the images that the model takes, as in --size 224, with --mean "
-                "and --std if it expects them normalised. In Python, give size or else transform."
-            )
-        words = "the given transform"
-        if self.size is not None:
-            words = f"the central square at {self.size} px{', in grey' * self.grey}"
-        square = partial(central_square, size=self.size or 0, grey=self.grey)
-        prepare = partial(_checked, self.transform) if self.transform else square
-        if self.mean is None and self.std is None:
-            return Target(network, prepare, f"{words}; values in [0, 1]", classes)
-        if not (self.mean and self.std and min(self.std) > 0):
-            raise ValueError("Give both mean and std, the second above zero.")
-        if max(self.mean) > 1:
-            raise ValueError("mean and std are for pixel values in [0, 1]. Divide yours by 255.")
-        if {len(self.mean), len(self.std)} - {1, 1 if self.grey else 3}:
-            raise ValueError("mean and std take one number, or one for each channel.")
-        return _normalised(network, prepare, words, self.mean, self.std, classes)
-
-
-def _checked(transform: Prepare, picture: Image.Image) -> Tensor:
-    image = transform(picture)
-    if not isinstance(image, Tensor) or image.ndim != 3:
-        raise ValueError("transform must return a (channels, height, width) tensor: add ToTensor.")
-    if image.dtype != torch.uint8 and not -1e-5 <= image.min() <= image.max() <= 1 + 1e-5:
-        raise ValueError("transform must stay in [0, 1]: give its Normalize as mean and std.")
-    return image
 
 
 def load_target(
@@ -132,12 +73,12 @@ def _hardened(path: str | Path) -> nn.Module:
     if not Path(path).expanduser().is_file():
         raise ValueError(f"There is no file {path}.")
     about = description_of(path)
-    if not about.get("widths"):
+    if "architecture" not in about:
         raise ValueError(
-            f"{path} is not one of the small ResNets that `advgeo harden` writes. Name the network "
+            f"{path} is not one of the ResNets that `advgeo harden` writes. Name the network "
             "with --model, and give this file as --weights."
         )
-    return Classifier(SmallResNet(len(about["classes"]), about["widths"]))
+    return Classifier(named_resnet(about["architecture"], len(about["classes"]), about["widths"]))
 
 
 def _from_timm(name: str, weights: Weights, head: dict[str, int]) -> Target:
@@ -160,7 +101,7 @@ def _from_timm(name: str, weights: Weights, head: dict[str, int]) -> Target:
     _, height, width = config["input_size"]
     words = f"timm's own: a {height} × {width} px crop of {config['crop_pct']:.0%}"
     prepare = timm.data.create_transform(**config, normalize=False)
-    return _normalised(network, prepare, words, config["mean"], config["std"], classes)
+    return normalised(network, prepare, words, config["mean"], config["std"], classes)
 
 
 def _from_torchvision(name: str, weights: Weights, head: dict[str, int]) -> Target:
@@ -185,7 +126,7 @@ def _from_torchvision(name: str, weights: Weights, head: dict[str, int]) -> Targ
         network = load_weights(models.get_model(architecture, **head), weights)
     own, prepare = published.transforms(), published.transforms(mean=[0], std=[1])
     words = f"torchvision's own: a {own.crop_size[0]} px crop from {own.resize_size[0]} px"
-    return _normalised(network, prepare, words, own.mean, own.std, None if weights else imagenet())
+    return normalised(network, prepare, words, own.mean, own.std, None if weights else imagenet())
 
 
 def _from_the_book(name: str, weights: Weights, profile: str) -> Target:
@@ -201,16 +142,3 @@ def _from_the_book(name: str, weights: Weights, profile: str) -> Target:
         network, names = study.model(name), study.manifold.source.class_names
         preprocessing = Preprocessing(size=study.manifold.stylegan.image_size)
     return preprocessing.around(build(network, weights), Classes(names))
-
-
-def _normalised(
-    network: nn.Module,
-    prepare: Prepare,
-    words: str,
-    mean: Sequence[float],
-    std: Sequence[float],
-    classes: Classes | None,
-) -> Target:
-    centre, spread = (", ".join(f"{value:g}" for value in values) for values in (mean, std))
-    words = f"{words}; normalised inside the model by mean {centre} and deviation {spread}"
-    return Target(Classifier(network, mean, std), prepare, words, classes)

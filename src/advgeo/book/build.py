@@ -28,6 +28,7 @@ from advgeo.studies.store import Store
 
 # Records are computed before the chapters run, so a cell that takes longer has hung.
 PUBLISHED_CELL_SECONDS, OTHER_CELL_SECONDS = 600, 3 * 3600
+COVER = "book/static/cover.png"
 MOST_PROCESSES = 4  # each holds its own PyTorch, and about a gigabyte
 
 
@@ -36,14 +37,14 @@ def build_book(profile: str, out: Path, publish: bool = False) -> Path:
     settings = load_profile(profile)
     folder = out.resolve() / settings.name
     source, html = folder / "source", folder / "html"
-    for stale in source, html:
-        if stale.exists():
-            shutil.rmtree(stale)
     published = profile == PUBLISHED
     light = (published or settings.is_light) and default_device().type == "cpu"
     processes = min(cpu_count(), MOST_PROCESSES) if light else 1
     if not published:
         _compute_records(profile, processes)
+    for stale in source, html:
+        if stale.exists():
+            shutil.rmtree(stale)
     shutil.copytree(PROJECT / "book", source / "book")
     config = yaml.safe_load((PROJECT / "_config.yml").read_text(encoding="utf-8"))
     config["html"] = {"announcement": REHEARSAL_NOTE * settings.is_rehearsal}
@@ -62,11 +63,8 @@ def build_book(profile: str, out: Path, publish: bool = False) -> Path:
         _write(notebook, source / "exports" / chapter.stem / f"{chapter.stem}.ipynb")
         page = for_the_site(notebook, chapter.stem, left_out(settings))
         _write(page, source / "notebooks" / f"{chapter.stem}.ipynb")
-        if publish:
-            _write(notebook, chapter.with_suffix(".ipynb"))
         if cover := cover_of(notebook):
-            for root in (source, PROJECT) if publish else (source,):
-                (root / "book" / "static" / "cover.png").write_bytes(cover)
+            (source / COVER).write_bytes(cover)
 
     render = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
     render += [str(source), "--warningiserror", "--keep-going", "-q"]
@@ -75,6 +73,11 @@ def build_book(profile: str, out: Path, publish: bool = False) -> Path:
         raise ValueError("Jupyter Book reported the faults above.")
     (source / "_build" / "html").rename(html)
     (source / "exports").rename(html / "exports")
+    if publish:
+        for chapter in chapters:
+            executed = html / "exports" / chapter.stem / f"{chapter.stem}.ipynb"
+            shutil.copyfile(executed, chapter.with_suffix(".ipynb"))
+        shutil.copyfile(source / COVER, PROJECT / COVER)
     return html
 
 

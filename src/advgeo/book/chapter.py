@@ -9,10 +9,10 @@ from typing import Any
 import torch
 from IPython import get_ipython
 
+from advgeo.amounts import validated
 from advgeo.book.display import exports, say
 from advgeo.book.parameters import Parameters, check_injected
 from advgeo.plots.style import use_book_style
-from advgeo.studies.amounts import validated
 from advgeo.studies.profile import Profile, load_profile
 from advgeo.studies.store import Store
 

@@ -68,7 +68,7 @@ def accuracy_cells(
 
 
 def claim_cells(
-    verdicts: pd.DataFrame, tested: Sequence[claims.Claim], with_paper: bool = True
+    verdicts: pd.DataFrame, tested: Sequence[claims.Lead], with_paper: bool = True
 ) -> pd.DataFrame:
     """A row a claim: the paper's gap in points, ours with its interval, and the verdict."""
     rows = []

@@ -7,7 +7,7 @@ from PIL import Image
 from torch import Tensor
 
 from advgeo.data import bundled_mnist
-from advgeo.manifold.images import as_bytes
+from advgeo.data.images import as_bytes
 
 
 def first_of_each_class(labels: Tensor, count: int) -> Tensor:

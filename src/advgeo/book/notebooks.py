@@ -5,7 +5,6 @@ import copy
 from pathlib import Path
 from typing import Any
 
-import jupytext
 import nbformat
 import yaml
 from nbformat import NotebookNode
@@ -60,25 +59,3 @@ def cover_of(notebook: NotebookNode) -> bytes | None:
     """The picture in the cell tagged `cover`, which the README and the first page show."""
     cells = [cell for cell in notebook.cells if "cover" in cell.metadata.get("tags", [])]
     return base64.b64decode(cells[0].outputs[0].data["image/png"]) if cells else None
-
-
-def faults_of_pair(source: Path) -> list[str]:
-    """What keeps a committed notebook from being its source, run from top to bottom.
-
-    nbval passes a notebook that never ran, and `jupytext --diff` a pair that differs.
-    """
-    twin = source.with_suffix(".ipynb")
-    if not twin.exists():
-        return [f"{twin.name} is missing"]
-    written, executed = jupytext.read(source), nbformat.read(twin, as_version=4)
-    faults = []
-    if _inputs(written) != _inputs(executed):
-        faults.append(f"{twin.name} is out of step with {source.name}")
-    counts = [cell.execution_count for cell in executed.cells if cell.cell_type == "code"]
-    if counts != list(range(1, len(counts) + 1)):
-        faults.append(f"{twin.name} was not executed from top to bottom")
-    return faults
-
-
-def _inputs(notebook: NotebookNode) -> list[tuple]:
-    return [(cell.cell_type, cell.source, cell.metadata.get("tags")) for cell in notebook.cells]

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, FilePath
 
-from advgeo.studies.amounts import Amount, Count
+from advgeo.amounts import Amount, Seeds
 
 File = Annotated[FilePath, BeforeValidator(os.path.expanduser)]
 
@@ -19,7 +19,7 @@ class Parameters(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     profile: str
-    seeds: Count | None = None
+    seeds: Seeds | None = None
     images: Literal["bundled", "dataset"] = "bundled"
     epsilon: Amount | None = None
     mu: Amount | None = None

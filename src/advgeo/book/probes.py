@@ -1,10 +1,10 @@
 """What the chapters that test the Fisher paper's claims share: tables of overlaps and clipping."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import pandas as pd
 
+from advgeo.amounts import changed
 from advgeo.book.chapter import Chapter
 from advgeo.book.display import say
 from advgeo.plots import tables
@@ -14,8 +14,8 @@ from advgeo.studies.fisher_paper.probes import ProbeStudy
 
 def probe_study(chapter: Chapter) -> ProbeStudy:
     """The study under the chapter's parameters, after a note on the page of what it is."""
-    changes = chapter.parameters.model_dump(include={"epsilon", "seeds"}, exclude_none=True)
-    settings = replace(chapter.profile.probes, **changes)
+    changes = chapter.parameters.model_dump(include={"epsilon", "seeds"})
+    settings = changed(chapter.profile.probes, **changes)
     study = ProbeStudy(settings, chapter.store)
     chapter.store.ensure(study.stages())
     say(

@@ -32,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if distributed.launched() > 1 and command != "run":
             raise ValueError(f"Only `run` shares its work. Start `{command}` without torchrun.")
         return COMMANDS[command].run(**arguments)
-    except (ValueError, OSError, MissingRecordError) as error:
+    except (ValueError, OSError, FloatingPointError, MissingRecordError) as error:
         print(f"advgeo: {error}", file=sys.stderr)
     except Exception:  # Python would exit with 1, which means that a check failed
         traceback.print_exc()

@@ -25,7 +25,9 @@ def is_in_memory(data: Any) -> bool:
 
 def is_shuffled(data: Any) -> bool:
     random = RandomSampler, SubsetRandomSampler, WeightedRandomSampler
-    return isinstance(data, DataLoader) and isinstance(data.sampler, random)
+    if not isinstance(data, DataLoader):
+        return False
+    return isinstance(getattr(data.batch_sampler, "sampler", data.sampler), random)
 
 
 def batches(data: Any) -> Iterator[Batch]:

@@ -9,6 +9,7 @@ import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
+MOST_PIXELS = 80_000_000
 MOST_ELONGATION = 100  # scaling the short side of a longer strip up would fill the memory
 
 
@@ -16,11 +17,10 @@ def open_image(path: Path | str) -> Image.Image:
     """A file as 8-bit RGB: upright, and on white where it is transparent."""
     try:
         with Image.open(path) as stored:
+            _check_size(*stored.size)
             picture = ImageOps.exif_transpose(stored)
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise ValueError(f"{path} cannot be read as an image: {error}") from None
-    if max(picture.size) > MOST_ELONGATION * min(picture.size):
-        raise ValueError(f"{path} is over {MOST_ELONGATION} times as long as it is wide.")
     if picture.mode == "F" or (picture.mode, stored.format) == ("I", "TIFF"):
         raise ValueError(f"{path} holds floats or signed integers. Save it with 8 or 16 bits.")
     if picture.mode.startswith("I"):  # Pillow clips 16-bit grey to 8 bits instead of scaling it.
@@ -29,6 +29,21 @@ def open_image(path: Path | str) -> Image.Image:
         white = Image.new("RGBA", picture.size, "white")
         picture = Image.alpha_composite(white, picture.convert("RGBA"))
     return picture.convert("RGB")
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MOST_PIXELS:
+        raise ValueError(f"it has {width} × {height} pixels, and the limit is {MOST_PIXELS:,}.")
+    if max(width, height) > MOST_ELONGATION * min(width, height):
+        raise ValueError(f"it is over {MOST_ELONGATION} times as long as it is wide.")
+
+
+def as_floats(images: Tensor) -> Tensor:
+    return images / 255 if images.dtype == torch.uint8 else images
+
+
+def as_bytes(images: Tensor) -> Tensor:
+    return (255 * images).round().byte()
 
 
 def central_square(picture: Image.Image, size: int, grey: bool = False) -> Tensor:
@@ -59,17 +74,26 @@ def read_images(paths: Sequence[Path | str], size: int, squash: bool = False) ->
     return read_with(prepare, paths)
 
 
-def check_readable(paths: Sequence[Path]) -> None:
-    """Name every file that cannot be read, before any long work begins."""
+def check_readable(
+    paths: Sequence[Path], prepare: Callable[[Image.Image], Tensor] | None = None
+) -> None:
+    """Before any long work, name every file that cannot be read, or that `prepare` gives another
+    shape than the first."""
 
-    def fault_of(path: Path) -> str | None:
+    def shape_or_fault(path: Path) -> tuple[int, ...] | str:
         try:
-            open_image(path)
+            picture = open_image(path)
         except ValueError as error:
             return str(error)
-        return None
+        return tuple(prepare(picture).shape) if prepare else ()
 
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        faults = [fault for fault in pool.map(fault_of, paths) if fault]
-    if faults:
+        found = list(pool.map(shape_or_fault, paths))
+    if faults := [fault for fault in found if isinstance(fault, str)]:
         raise ValueError("\n  ".join(["Remove or convert these files:", *faults]))
+    for path, shape in zip(paths, found, strict=True):
+        if shape != found[0]:
+            raise ValueError(
+                f"The transform gives {paths[0]} the shape {found[0]}, but {path} {shape}. Resize "
+                "and crop all images to one size."
+            )

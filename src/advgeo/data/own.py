@@ -1,7 +1,7 @@
 """A user's folder of classes as a data set with three splits."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -46,6 +46,7 @@ def own_images(folder: Path | str) -> OwnImages:
     for file in listing.images:
         path = listing.root / file
         by_class[file.parts[0]].setdefault(hashlib.sha256(path.read_bytes()).hexdigest(), path)
+    _check_one_class_each(by_class.values())
     if small := [name for name in names if len(by_class[name]) < FEWEST_IMAGES]:
         raise ValueError(f"These classes have under {FEWEST_IMAGES} different images: {small}.")
 
@@ -62,3 +63,15 @@ def own_images(folder: Path | str) -> OwnImages:
     }
     checksum = hashlib.sha256(repr(rows).encode()).hexdigest()
     return OwnImages(tuple(names), checksum, listing.root, files)
+
+
+def _check_one_class_each(classes: Iterable[Mapping[str, Path]]) -> None:
+    firsts: dict[str, Path] = {}
+    twins = [
+        f"{first} and {path}"
+        for paths in classes
+        for digest, path in paths.items()
+        if (first := firsts.setdefault(digest, path)) != path
+    ]
+    if twins:
+        raise ValueError("\n  ".join(["Each of these images is in two classes:", *twins]))

@@ -13,8 +13,8 @@ from advgeo.attacks.budgets import budget_length, is_zero
 from advgeo.attacks.one_step import OneStep
 from advgeo.attacks.scene import Scene
 from advgeo.borrowing import borrowed
-from advgeo.checks import check_count
-from advgeo.data.batches import Data, is_in_memory, is_shuffled
+from advgeo.checks import check_seed
+from advgeo.data.batches import Data, batches, is_in_memory, is_shuffled
 from advgeo.device import device_of
 from advgeo.evaluation.report import WORST_CASE, Report
 from advgeo.masking import warn_of_flat_gradients
@@ -39,9 +39,12 @@ def evaluate(
     model. `seed` serves the attacks that have none of their own.
     """
     _check_attacks(attacks)
-    check_count("seed", seed, least=0)
+    check_seed(seed)
     if is_shuffled(data) and any(budget_length(attack.eps) for attack in attacks.values()):
         raise ValueError("Budgets for each sample need a fixed order, but the DataLoader shuffles.")
+    if is_in_memory(data):
+        for attack in attacks.values():
+            attack.check_sample_count(len(next(batches(data))[0]))
     attacked = model if source is None else source
     generators = [module for attack in attacks.values() for module in attack.modules()]
     places: list[Tensor] = []

@@ -14,6 +14,7 @@ ORDERINGS = {
     "APGD is not far below PGD": ([("PGD", "APGD")], 0.05),
 }
 UNBOUNDED = "An unbounded attack reaches zero"
+WITHIN_EPSILON = "PGD", "PGD, steps / 5", "PGD, steps × 4"  # of `pgd_family`
 
 
 def pgd_family(eps: float, steps: int) -> dict[str, Attack]:

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import safetensors.torch
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from advgeo.attacks import FGSM
 from advgeo.files import atomic_path
 from advgeo.studies.dmat.models import check_outputs
 from advgeo.studies.dmat.study import DmatStudy
@@ -31,10 +32,16 @@ def check_networks(study: DmatStudy) -> None:
         check_outputs(study.network.module, generator)
         ramp = torch.linspace(0, 1, 3 * size * size).view(1, 3, size, size)
         logits = logits_of(study.network.module, ramp)
+        _check_attackable(study.network.module, size)
         _check_unedited("model", f"{study.network.checksum}-{size}", logits, work)
     if isinstance(generator, OwnGenerator):
         images = generator.manifold.render(generator.manifold.sample_latents(4))
         _check_unedited("generator", generator.checksum, images, work)
+
+
+def _check_attackable(network: nn.Module, size: int) -> None:
+    images = torch.linspace(0, 1, 8 * 3 * size * size).view(8, 3, size, size)
+    FGSM(0.01).perturb(network, images, torch.zeros(8, dtype=torch.long))
 
 
 def _check_unedited(name: str, checksum: str, outputs: Tensor, work: Path) -> None:

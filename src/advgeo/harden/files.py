@@ -10,10 +10,10 @@ import pandas as pd
 import torch
 
 from advgeo.attacks import OMPGD
+from advgeo.data.images import as_floats
 from advgeo.data.own import OwnImages
 from advgeo.files import atomic_path
 from advgeo.harden.results import Hardened
-from advgeo.manifold.images import as_floats
 from advgeo.models.loading import save_described
 from advgeo.studies.dmat.study import TABLE_5, DmatStudy
 from advgeo.studies.stage import digest
@@ -46,10 +46,10 @@ def write(found: Hardened, study: DmatStudy, data: OwnImages, folder: Path) -> N
     with atomic_path(folder / "summary.json") as scratch:
         scratch.write_text(json.dumps(about, indent=1) + "\n", encoding="utf-8")
 
-    widths = None if study.network else study.settings.widths
+    body = {"architecture": study.settings.architecture, "widths": study.settings.widths}
+    header = {"classes": found.classes, "size": stage.image_size} | ({} if study.network else body)
     for name, model in found.models.items():
-        path = folder / f"{name}.safetensors"
-        save_described(model, path, found.classes, stage.image_size, widths)
+        save_described(model, folder / f"{name}.safetensors", **header)
 
     files = [
         {"file": path.relative_to(data.root).as_posix(), "split": split}

@@ -2,13 +2,13 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 from torch import nn
 
+from advgeo.amounts import Epsilon, changed, choices, validated
 from advgeo.data.own import own_images
 from advgeo.harden.checks import WORK, check_folder, check_networks
 from advgeo.harden.files import earlier_methods, write
@@ -16,7 +16,6 @@ from advgeo.harden.results import Hardened, results_of
 from advgeo.harden.study import own_study
 from advgeo.manifold.base import Adopted
 from advgeo.models.loading import build
-from advgeo.studies.amounts import Epsilon, choices, validated
 from advgeo.studies.dmat.study import BASELINES, TABLE_5
 from advgeo.studies.profile import PUBLISHED, load_profile
 from advgeo.studies.store import Store
@@ -51,9 +50,8 @@ def harden(
     `epsilon`. A second call with the same `out` resumes, and computes only what has changed.
     """
     chosen, settings = validated(_Options, options), load_profile(profile)
-    if chosen.epsilon:
-        dmat = replace(settings.dmat, epsilon=chosen.epsilon, train_epsilon=chosen.epsilon)
-        settings = settings.model_copy(update={"dmat": dmat})
+    dmat = changed(settings.dmat, epsilon=chosen.epsilon, train_epsilon=chosen.epsilon)
+    settings = settings.model_copy(update={"dmat": dmat})
     if generator is None and (generator_weights or latent_shape):
         raise ValueError("The generator's weights and latent shape need a generator.")
     if isinstance(model, str) and model.startswith(("timm:", "torchvision:", "book:")):

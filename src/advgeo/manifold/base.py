@@ -1,5 +1,6 @@
 """What the studies need of a generator beyond its images, and a wrapper that adds it to any."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import torch
@@ -9,6 +10,8 @@ from advgeo.borrowing import dtype_of
 from advgeo.checks import check_drawn
 from advgeo.manifold.images import in_batches
 from advgeo.randomness import seeded
+
+MOST_LATENT_ENTRIES = 2**14  # 10,000 typical latents then take 655 MB
 
 
 class Manifold(nn.Module):
@@ -90,6 +93,11 @@ def _typical_latents(generator: nn.Module, shape: Sequence[int] | None) -> Tenso
         if sample:
             return sample(10_000).float().cpu()
         if shape:
+            if min(shape) < 1 or math.prod(shape) > MOST_LATENT_ENTRIES:
+                raise ValueError(
+                    f"A latent needs from 1 to {MOST_LATENT_ENTRIES:,} entries, not the shape "
+                    f"{tuple(shape)}."
+                )
             return torch.randn(10_000, *shape)
     raise ValueError(
         "Give the shape of the generator's standard normal latents, as in --latent-shape 128, or "

@@ -11,9 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from advgeo.checks import check_amount, check_count
+from advgeo.checks import check_count, check_number
 from advgeo.manifold.space import LatentSpace
 
+MOST_DESCENT_STEPS = 10_000  # `CurvatureDescent` keeps a latent for each
 Gradient = Callable[[Tensor], Tensor]
 
 
@@ -26,9 +27,9 @@ class NoisyAdam:
     noise: float = 0.05  # as a share of the root of the variance summed over a style's entries
 
     def __post_init__(self) -> None:
-        check_count("steps", self.steps, least=0)
+        check_count("steps", self.steps, least=0, most=MOST_DESCENT_STEPS)
         for name in "learning_rate", "noise":
-            check_amount(name, getattr(self, name))
+            check_number(name, getattr(self, name))
 
     def rate_at(self, done: float) -> float:
         """The learning rate when a share `done` of the steps is taken."""
@@ -67,9 +68,9 @@ class CurvatureDescent:
     lookahead: float = 1.0  # the gradient is taken this many steps ahead, as Nesterov's is
 
     def __post_init__(self) -> None:
-        check_count("steps", self.steps, least=0)
+        check_count("steps", self.steps, least=0, most=MOST_DESCENT_STEPS)
         for name in "step_size", "stiffening", "latent_penalty", "lookahead":
-            check_amount(name, getattr(self, name))
+            check_number(name, getattr(self, name))
         if not (0 <= self.momentum < 1 and self.damping > 0):
             raise ValueError(f"momentum must lie in [0, 1) and damping be positive, in {self}.")
 

@@ -21,7 +21,7 @@ from advgeo.manifold.generator import SMALLEST_SIZE, Generator
 from advgeo.manifold.images import Sampler, check_images
 from advgeo.manifold.objective import Objective
 from advgeo.manifold.replay import Replayed
-from advgeo.manifold.rounds import Report, check_finite, run_rounds
+from advgeo.manifold.rounds import RoundReport, check_finite, run_rounds
 from advgeo.randomness import seeded
 from advgeo.training.checkpoint import Checkpoint, fingerprint
 
@@ -88,7 +88,7 @@ def train_encoder(
     seed: int = 0,
     checkpoint: Path | str | None = None,
     progress: bool = True,
-) -> tuple[Encoder, list[Report]]:
+) -> tuple[Encoder, list[RoundReport]]:
     """A frozen encoder on the generator's device, and a report of each round."""
     check_images(images, generator.architecture.image_size)
     device = device_of(generator)
@@ -114,7 +114,7 @@ def train_encoder(
         optimizer.step()
         return loss.detach()
 
-    def train_round(number: int) -> Report:
+    def train_round(number: int) -> RoundReport:
         total = torch.zeros((), device=device)
         for count in range(number * recipe.steps, (number + 1) * recipe.steps):
             rate.fill_(recipe.rate_at(count))

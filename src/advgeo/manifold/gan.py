@@ -19,14 +19,14 @@ from torch.nn import functional as F
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from advgeo import distributed
-from advgeo.checks import check_amount, check_count
+from advgeo.checks import check_count, check_number
 from advgeo.device import default_device
 from advgeo.manifold.augment import augment, mirror
 from advgeo.manifold.discriminator import GROUP_SIZE, Discriminator
 from advgeo.manifold.generator import Architecture, Generator, mix_styles
 from advgeo.manifold.images import Sampler, check_images, part_of_batch
 from advgeo.manifold.replay import Replayed
-from advgeo.manifold.rounds import Report, check_finite, run_rounds
+from advgeo.manifold.rounds import RoundReport, check_finite, run_rounds
 from advgeo.randomness import seeded
 from advgeo.training.checkpoint import Checkpoint, fingerprint
 
@@ -48,8 +48,9 @@ class GanRecipe:
     def __post_init__(self) -> None:
         for name in "rounds", "steps", "batch_size", "r1_interval", "half_life":
             check_count(name, getattr(self, name))
-        for name in "learning_rate", "r1_weight", "mixing":
-            check_amount(name, getattr(self, name))
+        for name in "learning_rate", "r1_weight":
+            check_number(name, getattr(self, name))
+        check_number("mixing", self.mixing, most=1)
         if self.batch_size % GROUP_SIZE:
             raise ValueError(
                 f"batch_size must be a multiple of {GROUP_SIZE}, not {self.batch_size}: the "
@@ -134,12 +135,12 @@ def train_gan(
     architecture: Architecture,
     recipe: GanRecipe,
     *,
-    observe: Callable[[Generator, int], Report] | None = None,
+    observe: Callable[[Generator, int], RoundReport] | None = None,
     seed: int = 0,
     checkpoint: Path | str | None = None,
     device: torch.device | str | None = None,
     progress: bool = True,
-) -> tuple[Generator, list[Report]]:
+) -> tuple[Generator, list[RoundReport]]:
     """The frozen average generator, and a report of each round.
 
     After each round `observe` gets the generator so far and the number of images shown, and what
@@ -153,7 +154,7 @@ def train_gan(
     sample = Sampler(images, recipe.batch_size, device)
     plain_step, r1_step = (Replayed(partial(gan.step, regularise=r1)) for r1 in (False, True))
 
-    def train_round(number: int) -> Report:
+    def train_round(number: int) -> RoundReport:
         logits = torch.zeros(2, device=device)
         for count in range(number * recipe.steps, (number + 1) * recipe.steps):
             logits += (plain_step if count % recipe.r1_interval else r1_step)(sample())

@@ -15,7 +15,7 @@ from advgeo.manifold.base import Manifold
 from advgeo.manifold.layers import Conv, Dense, UpConv, activate
 
 MAPPING_RATE = 0.01
-SMALLEST_SIZE = 4
+SMALLEST_SIZE, LARGEST_SIZE = 4, 1024
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,11 @@ class Architecture:
     def __post_init__(self) -> None:
         if len(self.widths) < 2 or min(*self.widths, self.style_size, self.mapping_layers) < 1:
             raise ValueError(f"A StyleGAN needs two or more widths and positive sizes, got {self}.")
+        if self.image_size > LARGEST_SIZE:
+            raise ValueError(
+                f"{len(self.widths)} widths draw {self.image_size} px, and the limit is "
+                f"{LARGEST_SIZE}: each one doubles the side."
+            )
 
     @property
     def image_size(self) -> int:

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from advgeo import distributed
 from advgeo.checks import checked_inputs
+from advgeo.data.images import as_floats
 from advgeo.data.streaming import Images, resident
 from advgeo.device import full_precision
 
@@ -24,14 +25,6 @@ def check_images(images: Tensor, size: int | None = None) -> None:
             raise ValueError(
                 f"Images must be bytes or lie in [0, 1], but these span [{low:.3g}, {high:.3g}]."
             )
-
-
-def as_floats(images: Tensor) -> Tensor:
-    return images / 255 if images.dtype == torch.uint8 else images
-
-
-def as_bytes(images: Tensor) -> Tensor:
-    return (255 * images).round().byte()
 
 
 def batch_size_for(image_size: int, device: torch.device) -> int:

@@ -10,11 +10,12 @@ from torch import Tensor, nn
 from advgeo import distributed
 from advgeo.borrowing import borrowed
 from advgeo.checks import check_drawn
+from advgeo.data.images import as_floats
 from advgeo.data.streaming import Images
 from advgeo.manifold.descent import CurvatureDescent, NoisyAdam
-from advgeo.manifold.images import as_floats, batch_size_for, check_images, in_batches
+from advgeo.manifold.images import batch_size_for, check_images, in_batches
 from advgeo.manifold.objective import Objective
-from advgeo.manifold.rounds import Report, run_rounds
+from advgeo.manifold.rounds import RoundReport, run_rounds
 from advgeo.manifold.space import LatentSpace
 from advgeo.training.checkpoint import Checkpoint, fingerprint
 
@@ -56,7 +57,7 @@ def project(
             )
         return latents.cpu()
 
-    def project_share(number: int) -> Report:
+    def project_share(number: int) -> RoundReport:
         share, own = shares[number], distributed.own_rows(len(shares[number]))
         parts = [share[start : min(start + batch_size, own.stop)] for start in own[::batch_size]]
         return {"latents": distributed.joined([project_batch(part) for part in parts])}

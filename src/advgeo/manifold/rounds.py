@@ -12,18 +12,18 @@ from advgeo.randomness import seeded
 from advgeo.shortcuts.sizing import keep_freed_memory
 from advgeo.training.checkpoint import Checkpoint
 
-Report = dict[str, Any]
+RoundReport = dict[str, Any]
 
 
 def run_rounds(
-    work: Callable[[int], Report],
+    work: Callable[[int], RoundReport],
     rounds: int,
     checkpoint: Checkpoint,
     *,
     seed: int,
     device: torch.device,
     label: str | None,
-) -> list[Report]:
+) -> list[RoundReport]:
     """What `work(0)`, `work(1)`, ... report, each with the `seconds` it took.
 
     Each round is seeded from its number and saved as it ends, so a restarted run ends where an
@@ -43,7 +43,7 @@ def run_rounds(
     return reports
 
 
-def check_finite(report: Report, number: int) -> Report:
+def check_finite(report: RoundReport, number: int) -> RoundReport:
     """The report, unless one of its numbers shows that training has diverged."""
     if not torch.tensor(list(report.values())).isfinite().all():
         raise FloatingPointError(

@@ -6,7 +6,7 @@ import importlib.util
 import json
 import pickle
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -65,11 +65,9 @@ def load_weights(network: nn.Module, path: Path | str) -> nn.Module:
     return network
 
 
-def save_described(
-    network: nn.Module, path: Path, classes: Sequence[str], size: int, widths: Sequence[int] | None
-) -> None:
-    """A safetensors file whose header says what it classifies. `widths` are a SmallResNet's."""
-    about = {"format": FORMAT_VERSION, "classes": classes, "size": size, "widths": widths}
+def save_described(network: nn.Module, path: Path, **description: Any) -> None:
+    """A safetensors file whose header says what it is."""
+    about = {"format": FORMAT_VERSION} | description
     weights = {
         name: tensor.cpu().clone(memory_format=torch.contiguous_format)
         for name, tensor in network.state_dict().items()

@@ -1,8 +1,11 @@
 """A small batch-norm residual network for 32 px images (He et al. 2016, section 4.2)."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from torch import Tensor, nn
+
+from advgeo.checks import check_choice
 
 
 def _conv_norm(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequential:
@@ -29,19 +32,22 @@ class _Block(nn.Module):
 
 
 class SmallResNet(nn.Sequential):
-    """A stem, then `depth` blocks at each of `widths`; each later width halves the image."""
+    """A stem, then a block at each of `widths`; each later width halves the image."""
 
     def __init__(
-        self,
-        classes: int = 10,
-        widths: Sequence[int] = (16, 32, 64),
-        depth: int = 1,
-        channels: int = 3,
+        self, classes: int = 10, widths: Sequence[int] = (16, 32, 64), channels: int = 3
     ) -> None:
         super().__init__(_conv_norm(channels, widths[0], 3), nn.ReLU(inplace=True))
-        inputs = widths[0]
-        for stage, width in enumerate(widths):
-            for block in range(depth):
-                self.append(_Block(inputs, width, stride=2 if stage > 0 and block == 0 else 1))
-                inputs = width
-        self.extend([nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(inputs, classes)])
+        self.append(_Block(widths[0], widths[0], stride=1))
+        self.extend([_Block(before, after, stride=2) for before, after in pairwise(widths)])
+        self.extend([nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(widths[-1], classes)])
+
+
+def named_resnet(architecture: str, classes: int, widths: Sequence[int]) -> nn.Module:
+    """A "small-resnet" of `widths`, or torchvision's untrained "resnet50"."""
+    check_choice("architecture", architecture, ("small-resnet", "resnet50"))
+    if architecture == "small-resnet":
+        return SmallResNet(classes, widths)
+    from torchvision.models import resnet50  # slow to import
+
+    return resnet50(num_classes=classes)

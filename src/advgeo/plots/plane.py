@@ -25,12 +25,12 @@ def lattice(side: int, extent: float = EXTENT) -> Tensor:
 
 
 @torch.no_grad()
-def draw_regions(axis: Axes, model: nn.Module, extent: float = EXTENT) -> None:
+def draw_regions(axis: Axes, model: nn.Module) -> None:
     """Tint the square with the model's probabilities, and draw its decision boundary."""
-    points = lattice(200, extent)
+    points = lattice(200)
     p = model(points).softmax(1).view(200, 200, -1).transpose(0, 1)
     colours = torch.tensor(ListedColormap(CLASS_COLOURS)(range(p.shape[2]))).float()[:, :3]
-    span = -extent, extent, -extent, extent
+    span = -EXTENT, EXTENT, -EXTENT, EXTENT
     axis.imshow((p @ colours).clamp(0, 1), extent=span, origin="lower", alpha=0.25)
     for lead in (p - p.topk(2).values.mean(2, keepdim=True)).unbind(2):
         axis.contour(lead, [0], extent=span, colors=GREY, linewidths=0.8)

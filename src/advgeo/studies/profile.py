@@ -7,8 +7,8 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from advgeo.amounts import explained
 from advgeo.checks import check_choice
-from advgeo.studies.amounts import explained
 from advgeo.studies.bridge.settings import BridgeSettings
 from advgeo.studies.dmat.settings import DmatSettings
 from advgeo.studies.fisher_paper.settings import CifarSettings, FisherSettings, ProbeSettings

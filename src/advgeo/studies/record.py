@@ -11,7 +11,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
@@ -146,6 +146,7 @@ def provenance() -> dict[str, Any]:
     }
 
 
+@cache
 def _commit() -> str | None:
     if not (PROJECT / ".git").exists() or not shutil.which("git"):
         return None

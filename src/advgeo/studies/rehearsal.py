@@ -8,9 +8,9 @@ from advgeo.device import default_device
 from advgeo.manifold.discriminator import GROUP_SIZE
 from advgeo.manifold.gan import GanRecipe
 from advgeo.manifold.replay import WARM_UP_CALLS
-from advgeo.studies.amounts import SAMPLE
 from advgeo.training import Recipe
 
+SAMPLE = "-sample"  # ends the name of the few images of a data set that a rehearsal uses
 BATCH = 2
 # The most that a setting of each name may be, wherever it occurs.
 LIMITS = {

@@ -13,7 +13,7 @@ from torch import Tensor
 from advgeo import distributed
 from advgeo.data.folders import cache_folder
 from advgeo.studies.folders import RESULTS
-from advgeo.studies.record import Record, path_of
+from advgeo.studies.record import Record, path_of, provenance
 from advgeo.studies.stage import Stage
 
 SHARING_SECONDS = 120  # a network file system may take a minute to show another machine's file
@@ -123,6 +123,7 @@ class Store:
         if distributed.is_first():
             print(stage, file=sys.stderr)
             scratch.mkdir(exist_ok=True)
+        provenance()  # remembers the commit, before a long stage gives time for another
         started = time.perf_counter()
         output = stage.compute(self, scratch)
         if distributed.is_first():

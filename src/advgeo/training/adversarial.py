@@ -14,7 +14,7 @@ from torch.nn import functional as F
 from advgeo.attacks import Attack
 from advgeo.attacks.iterative import Iterative
 from advgeo.attacks.objectives import kl_divergence
-from advgeo.checks import check_amount
+from advgeo.checks import check_number
 from advgeo.outputs import logits_in
 
 
@@ -56,7 +56,7 @@ class TRADES:
     beta: float = 6.0
 
     def __post_init__(self) -> None:
-        check_amount("beta", self.beta)
+        check_number("beta", self.beta)
         if not isinstance(self.pixel, Iterative):
             raise TypeError(
                 f"TRADES needs an attack with a random start, such as PGD, not "

@@ -48,7 +48,7 @@ class Checkpoint:
                 f"{self._path} is not a whole checkpoint ({type(error).__name__}). Name another "
                 "file, or delete this one to start afresh."
             ) from error
-        if saved.get("run") != self._run:
+        if (saved.get("format"), saved.get("run")) != (FORMAT_VERSION, self._run):
             raise ValueError(
                 f"{self._path} belongs to another run. Name another checkpoint file, or delete "
                 f"this one to start afresh.\nIts run: {saved.get('run')}\nThis run: {self._run}"

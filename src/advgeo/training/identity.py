@@ -3,7 +3,8 @@
 import re
 from dataclasses import is_dataclass
 from functools import partial
-from inspect import isroutine
+from inspect import isfunction, isroutine
+from types import CodeType
 from typing import Any
 
 import torch
@@ -31,7 +32,18 @@ def _described(setting: Any) -> str:
     # An address changes from run to run, and so may the state of an object of an unknown kind.
     if isinstance(setting, partial | nn.Module | str | None) or is_dataclass(setting):
         return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(setting))
+    if isfunction(setting):  # every lambda has the same name
+        return f"{setting.__qualname__} {_code_checksum(setting.__code__)}"
     return (setting if isroutine(setting) else type(setting)).__qualname__
+
+
+def _code_checksum(code: CodeType) -> str:
+    constants = [
+        _code_checksum(value) if isinstance(value, CodeType) else repr(value)
+        for value in code.co_consts
+        if not isinstance(value, frozenset)  # its order changes from run to run
+    ]
+    return fingerprint(code.co_code.hex(), *code.co_names, *constants)
 
 
 def _data_checksum(data: Any) -> str:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from advgeo.attacks import Attack
-from advgeo.checks import check_amount
+from advgeo.checks import check_number
 from advgeo.outputs import logits_in
 
 Loss = Callable[..., Tensor]
@@ -43,7 +43,7 @@ class EVS:
     floor: float = 1e-3
 
     def __post_init__(self) -> None:
-        check_amount("mu", self.mu)
+        check_number("mu", self.mu)
         if not 0 < self.floor < 1:
             raise ValueError(f"floor must lie between 0 and 1, not {self.floor!r}.")
 
@@ -66,7 +66,7 @@ class TracePenalty:
     mu: float
 
     def __post_init__(self) -> None:
-        check_amount("mu", self.mu)
+        check_number("mu", self.mu)
 
     @torch.enable_grad()
     def __call__(

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from advgeo.checks import check_amount, check_choice, check_count
+from advgeo.checks import check_choice, check_count, check_number
 
 CYCLIC_EPOCHS = 0, 1, 6, 12, 15, 20
 CYCLIC_RATES = 0, 0.4, 0.04, 0.004, 0.0004, 0.0001
@@ -41,10 +41,11 @@ class Recipe:
     def __post_init__(self) -> None:
         for name in "epochs", "batch_size", "accumulate":
             check_count(name, getattr(self, name))
-        for name in "learning_rate", "momentum", "weight_decay":
-            check_amount(name, getattr(self, name))
+        for name in "learning_rate", "weight_decay":
+            check_number(name, getattr(self, name))
+        check_number("momentum", self.momentum, most=0.999)
         for name in "clip", "clip_entries":
-            check_amount(name, getattr(self, name) or 0)
+            check_number(name, getattr(self, name) or 0)
         check_choice("schedule", self.schedule, ("constant", "cosine", "cyclic", "one-cycle"))
         check_choice("optimizer", self.optimizer, ("sgd", "adam"))
 

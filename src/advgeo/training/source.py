@@ -65,4 +65,6 @@ class Source:
     def _checked(self, batch: Batch) -> Batch:
         x, y, *latents = batch
         parts = checked_inputs(x), checked_labels(y, len(x)), *latents
+        if (lowest := int(parts[1].min())) < 0:  # cross-entropy would skip a label of -100
+            raise ValueError(f"Label {lowest} is negative. Labels are class indices, from 0.")
         return [part.to(self._device) for part in parts]

@@ -19,11 +19,17 @@ def lead(races: pd.DataFrame, rival: str) -> Estimate:
     return Estimate.of_mean(100 * gaps.groupby("image").mean())
 
 
-def eigenvalue_factor(
-    geometry: pd.DataFrame, model: str, space: str, against: str = "Normal"
-) -> Estimate:
-    """One model's mean top eigenvalue over another's, with a paired bootstrap interval."""
-    values = [geometry.loc[name, f"{space} value"].to_numpy(float) for name in (model, against)]
+def over_splits(naive: Estimate, splits: int) -> Estimate:
+    """A t interval over random halvings of one table, widened because they share their rows.
+
+    This is Nadeau and Bengio's correction, for a test half as large as the training half.
+    """
+    return Estimate.around(naive.value, (naive.high - naive.value) * math.sqrt(1 + splits))
+
+
+def eigenvalue_factor(geometry: pd.DataFrame, model: str, space: str) -> Estimate:
+    """A model's mean top eigenvalue over Normal's, with a paired bootstrap interval."""
+    values = [geometry.loc[name, f"{space} value"].to_numpy(float) for name in (model, "Normal")]
     return _bootstrapped(lambda above, below, axis: above.mean(axis) / below.mean(axis), values)
 
 
@@ -32,7 +38,7 @@ def prediction(geometry: pd.DataFrame, model: str, space: str) -> dict[str, Esti
     of the eigenvalue (negated), of the margin, and the first's lead over the second."""
     images = geometry.loc[model].query(f"`{space} budget` > 0")
     columns = -images[f"{space} value"], images["margin"], images[f"{space} budget"]
-    ranks = [stats.rankdata(column) for column in columns]
+    samples = [column.to_numpy(float) for column in columns]
     statistics = {
         "eigenvalue": lambda value, _, budget, axis: _correlation(value, budget, axis),
         "margin": lambda _, margin, budget, axis: _correlation(margin, budget, axis),
@@ -40,11 +46,12 @@ def prediction(geometry: pd.DataFrame, model: str, space: str) -> dict[str, Esti
             _correlation(value, budget, axis) - _correlation(margin, budget, axis)
         ),
     }
-    return {name: _bootstrapped(statistic, ranks) for name, statistic in statistics.items()}
+    return {name: _bootstrapped(statistic, samples) for name, statistic in statistics.items()}
 
 
 def _correlation(first: np.ndarray, second: np.ndarray, axis: int) -> np.ndarray:
-    return stats.pearsonr(first, second, axis=axis).statistic
+    ranks = (stats.rankdata(values, axis=axis) for values in (first, second))
+    return stats.pearsonr(*ranks, axis=axis).statistic
 
 
 def _bootstrapped(statistic: Callable, samples: list[np.ndarray]) -> Estimate:

@@ -13,11 +13,15 @@ from advgeo.manifold.tangent import tangent_shares
 from advgeo.models import PullBack
 from advgeo.randomness import seeded
 from advgeo.studies import verdicts
-from advgeo.studies.dmat.calibration import RECHECKED_IMAGES, TOLERANCE
 from advgeo.studies.dmat.models import Defended, LatentBudget
 from advgeo.studies.dmat.scores import breaking_attack
+from advgeo.studies.rechecking import (
+    LONG_ATTACK_TOLERANCE,
+    check_mostly_close,
+    long_attack_images,
+)
 from advgeo.studies.record import Record
-from advgeo.studies.stage import MismatchError, Output, Stage
+from advgeo.studies.stage import Output, Stage
 from advgeo.studies.store import Store
 from advgeo.subject import logits_of
 
@@ -39,7 +43,7 @@ class _InLatentSpace(Stage):
 
     def parts(self, store: Store, full: bool) -> tuple[nn.Module, nn.Module, tuple[Tensor, ...]]:
         """The classifier, the generator, and (x, y, w)."""
-        count = self.samples if full else min(RECHECKED_IMAGES, self.samples or RECHECKED_IMAGES)
+        count = long_attack_images(self.samples, full)
         projected = self.model.data
         generator = projected.projector.generator.load(store)
         x, y, w = projected.data(store, "test", count)
@@ -63,7 +67,7 @@ class Race(_InLatentSpace):
         return verdicts.output_of(self._measure(store, full=True))
 
     def recheck(self, store: Store, record: Record, full: bool) -> None:
-        verdicts.compare(record, self._measure(store, full), TOLERANCE)
+        verdicts.compare(record, self._measure(store, full), LONG_ATTACK_TOLERANCE)
 
     def _measure(self, store: Store, full: bool) -> Report:
         model, generator, (x, y, w) = self.parts(store, full)
@@ -95,7 +99,7 @@ class Geometry(_InLatentSpace):
         return Output({"n": len(tensors["margin"])}, tensors)
 
     def recheck(self, store: Store, record: Record, full: bool) -> None:
-        _compare(record, self._measure(store, full))
+        check_mostly_close(record, self._measure(store, full))
 
     def _measure(self, store: Store, full: bool) -> dict[str, Tensor]:
         model, generator, (x, y, w) = self.parts(store, full)
@@ -137,7 +141,9 @@ class Tangents(Stage):
         return Output({"n": len(tensors["noise"])}, tensors)
 
     def recheck(self, store: Store, record: Record, full: bool) -> None:
-        _compare(record, self._measure(store, self.samples if full else min(self.samples, 8)))
+        check_mostly_close(
+            record, self._measure(store, self.samples if full else min(self.samples, 8))
+        )
 
     def _measure(self, store: Store, count: int) -> dict[str, Tensor]:
         projected = self.models[0].data
@@ -154,12 +160,3 @@ class Tangents(Stage):
             ranks.append(rank)
         own, other, noise = torch.stack(shares).split([len(self.models)] * 2 + [1], 1)
         return {"own": own, "other": other, "noise": noise[:, 0], "rank": torch.tensor(ranks)}
-
-
-def _compare(record: Record, fresh: dict[str, Tensor]) -> None:
-    for name, now in fresh.items():
-        before = record.tensors[name][: len(now)].double()
-        slack = 0.02 * before.nan_to_num(posinf=0).median()
-        differ = ~torch.isclose(now.double(), before, rtol=0.1, atol=float(slack))
-        if differ.double().mean() > TOLERANCE:
-            raise MismatchError(f"{int(differ.sum())} of its {name} entries differ by over 10%")

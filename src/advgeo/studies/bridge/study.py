@@ -33,9 +33,13 @@ class BridgeStudy:
         return self.dmat.store
 
     def races(self) -> pd.DataFrame:
-        """Whether each model was right: a row a model and image, and a column a latent attack."""
+        """Whether each model was right: a row a model and image, and a column a latent attack.
+
+        An image that is misread to begin with counts as wrong, even if a step corrects it.
+        """
         reports = {name: report_of(record) for name, record in self._records(self._races()).items()}
-        return _by_image({name: {"Clean": r.clean} | r.correct for name, r in reports.items()})
+        frame = _by_image({name: {"Clean": r.clean} | r.correct for name, r in reports.items()})
+        return frame.mul(frame["Clean"], axis=0)
 
     def geometry(self) -> pd.DataFrame:
         """A row a model and image, with the measures of `Geometry`."""

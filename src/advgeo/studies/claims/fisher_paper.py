@@ -11,11 +11,11 @@ import pandas as pd
 from advgeo.evaluation.estimates import Estimate
 from advgeo.studies.claims.rule import Check, Claim
 from advgeo.studies.fisher_paper.cifar import CifarStudy
-from advgeo.studies.fisher_paper.probes import PAPERS, UNDEFENDED, ProbeStudy
+from advgeo.studies.fisher_paper.probes import ORTHOGONAL, UNDEFENDED, ProbeStudy
+from advgeo.studies.fisher_paper.quoted import EPSILON
 from advgeo.studies.fisher_paper.spectra import predictive_power
 from advgeo.studies.fisher_paper.study import FisherStudy
 
-EPSILON = 0.3
 ITS_ATTACKS = ("FGSM", "OSSA")
 LEAST_GAIN = 1  # in points: a defence that gains less is none
 ABOUT_HALF = 2 / 3
@@ -102,7 +102,11 @@ def _capacity(study: ProbeStudy) -> Iterator[Check]:
     frame = study.mechanisms().query("share == 1")
     wide, narrow, undefended = (
         by_seed(frame, "clean_accuracy", network=network, matrix=matrix)
-        for network, matrix in (("wide LeNet", PAPERS), ("LeNet", PAPERS), ("LeNet", UNDEFENDED))
+        for network, matrix in (
+            ("wide LeNet", ORTHOGONAL),
+            ("LeNet", ORTHOGONAL),
+            ("LeNet", UNDEFENDED),
+        )
     )
     yield Check("gain from width, on MNIST", Estimate.of_mean(wide - narrow), low=0)
     left = Estimate.of_mean(undefended - wide)

@@ -18,12 +18,12 @@ def _recognisable(study: OmImagenetStudy) -> Iterator[Check]:
     yield Check("% of a classifier's accuracy kept", kept, low=85)
 
 
-def _gap(lead: claims.Claim, natural: bool, study: DmatStudy, low: float = 0) -> Iterator[Check]:
+def _gap(lead: claims.Lead, natural: bool, study: DmatStudy, low: float = 0) -> Iterator[Check]:
     found = claims.compare(study.verdicts(TABLE_5 if natural else list(ROWS), natural), lead)
     yield Check("gap", Estimate(*(100 * end for end in found)), low=low)
 
 
-def _of(lead: claims.Claim, chapter: str, natural: bool = False, low: float = 0) -> Claim:
+def _of(lead: claims.Lead, chapter: str, natural: bool = False, low: float = 0) -> Claim:
     theirs = claims.papers_gap(lead)
     paper = "its abstract" if natural or math.isnan(theirs) else f"{100 * theirs:+.1f}"
     words = f"On natural images, {lead.words}" if natural else lead.words
@@ -35,7 +35,7 @@ def _harder_to_break(study: DmatStudy) -> Iterator[Check]:
     yield Check("share of images, against AT", share, low=0.5)
 
 
-_AS_ROBUST = claims.Claim("DMAT about equals AT under PGD", "DMAT", "AT", ["PGD"])
+_AS_ROBUST = claims.Lead("DMAT about equals AT under PGD", "DMAT", "AT", ["PGD"])
 CLAIMS = [
     Claim(
         "Projection loses detail, but not the content",

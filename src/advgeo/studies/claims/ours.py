@@ -8,8 +8,9 @@ from advgeo.studies.bridge import findings
 from advgeo.studies.bridge.latent import EQUAL_COST
 from advgeo.studies.bridge.study import BridgeStudy
 from advgeo.studies.bridge.tabular import TABLES
-from advgeo.studies.claims.fisher_paper import EPSILON, ITS_ATTACKS, LEAST_GAIN, by_seed, gap
+from advgeo.studies.claims.fisher_paper import ITS_ATTACKS, LEAST_GAIN, by_seed, gap
 from advgeo.studies.claims.rule import Check, Claim
+from advgeo.studies.fisher_paper.quoted import EPSILON
 
 
 def _best_direction(study: BridgeStudy) -> Iterator[Check]:
@@ -55,9 +56,9 @@ def _as_if_random(study: BridgeStudy) -> Iterator[Check]:
 
 def _on_tables(column: str, pair: tuple, least: float, study: BridgeStudy) -> Iterator[Check]:
     frame = study.tables().query(f"epsilon == {EPSILON}")
-    labels = {"model": "undefended", "attack": ITS_ATTACKS}
+    labels, splits = {"model": "undefended", "attack": ITS_ATTACKS}, study.settings.table_seeds
     for table in TABLES:
-        found = gap(frame, column, pair, table=table, **labels)
+        found = findings.over_splits(gap(frame, column, pair, table=table, **labels), splits)
         yield Check(table, found, low=least, limit="the table is the wines'")
 
 

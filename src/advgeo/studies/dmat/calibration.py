@@ -18,13 +18,13 @@ from advgeo.manifold.base import Manifold
 from advgeo.studies import verdicts
 from advgeo.studies.dmat.models import Defended
 from advgeo.studies.dmat.settings import UnforeseenBudgets
+from advgeo.studies.rechecking import (
+    LONG_ATTACK_IMAGES,
+    LONG_ATTACK_TOLERANCE,
+)
 from advgeo.studies.record import Record
 from advgeo.studies.stage import MismatchError, Output, Stage
 from advgeo.studies.store import Store
-
-# Hundreds of steps amplify rounding, so other hardware changes more verdicts than after one.
-RECHECKED_IMAGES = 24
-TOLERANCE = 1 / 8
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,6 @@ class _Calibration(Stage):
     baselines: tuple[Defended, ...]
     samples: int
     steps: int
-
-    kind = "calibration"
 
     def validation(self, store: Store, count: int | None) -> list[Tensor]:
         """`samples` images from all over the split, or the first `count` of them."""
@@ -74,7 +72,7 @@ class Eta(_Calibration):
         return Output(metrics, {f"{ratio:g}": trial.psnr for ratio, trial in fit.trials.items()})
 
     def recheck(self, store: Store, record: Record, full: bool) -> None:
-        data = self.validation(store, None if full else RECHECKED_IMAGES)
+        data = self.validation(store, None if full else LONG_ATTACK_IMAGES)
         fresh, _ = calibration.latent_trial(
             self.models(store), self._generator(store), data, record.metrics["eta"], self.steps
         )
@@ -118,9 +116,9 @@ class Budgets(_Calibration):
         return Output(scored.metrics | {"budgets": budgets}, scored.tensors)
 
     def recheck(self, store: Store, record: Record, full: bool) -> None:
-        data = self.validation(store, None if full else RECHECKED_IMAGES // 2)
+        data = self.validation(store, None if full else LONG_ATTACK_IMAGES // 2)
         fresh = calibration.pooled_report(self.models(store), data, self.attacks(store))
-        verdicts.compare(record, fresh, TOLERANCE)
+        verdicts.compare(record, fresh, LONG_ATTACK_TOLERANCE)
 
     def attacks(self, store: Store) -> dict[str, Attack]:
         """The six attacks at their frozen budgets."""

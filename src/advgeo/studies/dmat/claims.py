@@ -13,7 +13,7 @@ from advgeo.evaluation.estimates import Estimate
 from advgeo.studies.dmat import quoted
 
 
-class Claim(NamedTuple):
+class Lead(NamedTuple):
     """That the `higher` model beats the `lower` one, in mean accuracy over `columns`."""
 
     words: str
@@ -23,22 +23,22 @@ class Claim(NamedTuple):
 
 
 AGAINST_AT = [
-    Claim("DMAT beats AT on unseen attacks", "DMAT", "AT"),
-    Claim("DMAT beats AT under OM-PGD", "DMAT", "AT", ["OM-PGD"]),
-    Claim("DMAT beats AT on clean images", "DMAT", "AT", ["Clean"]),
+    Lead("DMAT beats AT on unseen attacks", "DMAT", "AT"),
+    Lead("DMAT beats AT under OM-PGD", "DMAT", "AT", ["OM-PGD"]),
+    Lead("DMAT beats AT on clean images", "DMAT", "AT", ["Clean"]),
 ]
 TRENDS = [
-    Claim("A larger ε helps on unseen attacks", "DMAT", "DMAT, ε/4"),
-    Claim("A larger ε costs clean accuracy", "DMAT, ε/4", "DMAT", ["Clean"]),
-    Claim("A larger η helps on unseen attacks", "DMAT", "DMAT, η/4"),
-    Claim("A larger η helps clean accuracy", "DMAT", "DMAT, η/4", ["Clean"]),
+    Lead("A larger ε helps on unseen attacks", "DMAT", "DMAT, ε/4"),
+    Lead("A larger ε costs clean accuracy", "DMAT, ε/4", "DMAT", ["Clean"]),
+    Lead("A larger η helps on unseen attacks", "DMAT", "DMAT, η/4"),
+    Lead("A larger η helps clean accuracy", "DMAT", "DMAT, η/4", ["Clean"]),
 ]
 OTHER_METHODS = [
-    Claim("The latent term helps TRADES on unseen attacks", "TRADES-DMAT", "TRADES"),
-    Claim("The latent term helps TRADES under OM-PGD", "TRADES-DMAT", "TRADES", ["OM-PGD"]),
-    Claim("OM-AT beats Normal under OM-PGD", "OM-AT (PGD)", "Normal", ["OM-PGD"]),
-    Claim("OM-AT beats Normal on clean images", "OM-AT (PGD)", "Normal", ["Clean"]),
-    Claim("OM-AT alone is weaker than AT under PGD", "AT", "OM-AT (PGD)", ["PGD"]),
+    Lead("The latent term helps TRADES on unseen attacks", "TRADES-DMAT", "TRADES"),
+    Lead("The latent term helps TRADES under OM-PGD", "TRADES-DMAT", "TRADES", ["OM-PGD"]),
+    Lead("OM-AT beats Normal under OM-PGD", "OM-AT (PGD)", "Normal", ["OM-PGD"]),
+    Lead("OM-AT beats Normal on clean images", "OM-AT (PGD)", "Normal", ["Clean"]),
+    Lead("OM-AT alone is weaker than AT under PGD", "AT", "OM-AT (PGD)", ["PGD"]),
 ]
 NATURAL = [AGAINST_AT[0], AGAINST_AT[2]]
 
@@ -50,7 +50,7 @@ def reading(estimate: Estimate, neutral: float = 0) -> str:
     return "reversed" if estimate.high < neutral else "not shown"
 
 
-def compare(verdicts: pd.DataFrame, claim: Claim) -> Estimate:
+def compare(verdicts: pd.DataFrame, claim: Lead) -> Estimate:
     """A paired test over the images, widened by how much accuracy varies from seed to seed.
 
     That variance is pooled over whichever models of `verdicts` have several seeds, and the
@@ -84,7 +84,7 @@ def needs_more(distances: pd.DataFrame, higher: str, lower: str) -> tuple[Estima
     return Estimate(share, low, high), len(both)
 
 
-def papers_gap(claim: Claim) -> float:
+def papers_gap(claim: Lead) -> float:
     """The same gap in the paper's tables, as a fraction; NaN if they lack it."""
     table = quoted.ACCURACIES.reindex([claim.higher, claim.lower], columns=list(claim.columns))
     higher, lower = table.mean(axis=1, skipna=False)

@@ -9,13 +9,14 @@ from torch import Tensor, nn
 
 from advgeo.attacks import OMFGSM, OMPGD, PGD
 from advgeo.attacks.budgets import spread
+from advgeo.attacks.latent import FGSM_STEP
 from advgeo.attacks.scene import Scene
-from advgeo.device import default_device
 from advgeo.evaluation import evaluate
-from advgeo.models import Classifier, SmallResNet
+from advgeo.models import Classifier
+from advgeo.models.resnet import named_resnet
 from advgeo.randomness import Draws, seeded
 from advgeo.studies import verdicts
-from advgeo.studies.dmat.settings import FGSM_STEP
+from advgeo.studies.classifiers import ClassifierStage
 from advgeo.studies.om_imagenet.editions import Projected
 from advgeo.studies.om_imagenet.networks import StyleGan
 from advgeo.studies.om_imagenet.own import OwnGenerator
@@ -80,7 +81,7 @@ def check_outputs(network: nn.Module, generator: StyleGan | OwnGenerator) -> Non
 
 
 @dataclass(frozen=True)
-class Defended(Stage):
+class Defended(ClassifierStage[nn.Module]):
     """A classifier trained on projections. Budgets that `method` does not use are None."""
 
     data: Projected
@@ -104,11 +105,6 @@ class Defended(Stage):
         parts += [] if self.eta is None else [f"latent {self.eta}"]
         parts += [] if self.beta is None else [f"beta {self.beta:g}"]
         return ", ".join([*parts, f"seed {self.seed}"])
-
-    def load(self, store: Store) -> nn.Module:
-        model = self.untrained()
-        model.load_state_dict(store.weights(self))
-        return model.to(default_device()).eval()
 
     def loss(self, store: Store) -> Loss:
         """The losses and attacks of the paper's Table 2 and Eq. 4."""
@@ -152,12 +148,5 @@ class Defended(Stage):
             return copy.deepcopy(self.network.module)
         classes = source_of(self.data.projector.generator.dataset).class_names
         with seeded(self.seed):
-            model = Classifier(self._body(len(classes)))
+            model = Classifier(named_resnet(self.architecture, len(classes), self.widths))
         return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-    def _body(self, classes: int) -> nn.Module:
-        if self.architecture == "small-resnet":
-            return SmallResNet(classes, self.widths)
-        from torchvision.models import get_model  # slow to import
-
-        return get_model(self.architecture, num_classes=classes)

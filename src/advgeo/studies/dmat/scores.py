@@ -3,20 +3,24 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import torch
 from torch import Tensor, nn
 
 from advgeo import distributed
 from advgeo.attacks import APGD, OMPGD, PGD, Attack, smallest_budget
+from advgeo.data.images import as_floats
 from advgeo.data.streaming import Images, made, pieces
 from advgeo.evaluation import Report, evaluate
 from advgeo.evaluation.sanity import pgd_family
-from advgeo.manifold.images import as_floats
 from advgeo.studies import verdicts
-from advgeo.studies.dmat.calibration import RECHECKED_IMAGES, TOLERANCE, Budgets
+from advgeo.studies.dmat.calibration import Budgets
 from advgeo.studies.dmat.models import Defended, LatentBudget
+from advgeo.studies.rechecking import (
+    LONG_ATTACK_TOLERANCE,
+    check_mostly_close,
+    long_attack_images,
+)
 from advgeo.studies.record import Record
-from advgeo.studies.stage import MismatchError, Output, Stage
+from advgeo.studies.stage import Output, Stage
 from advgeo.studies.store import Store
 
 
@@ -81,7 +85,7 @@ class _OnTestImages(Stage):
     samples: int | None
 
     def data(self, store: Store, full: bool) -> tuple[Images, ...]:
-        count = self.samples if full else min(RECHECKED_IMAGES, self.samples or RECHECKED_IMAGES)
+        count = long_attack_images(self.samples, full)
         if not self.natural:
             return self.model.data.data(store, "test", count)
         x, y = self.model.data.projector.generator.natural("test")
@@ -102,7 +106,9 @@ class Scored(_OnTestImages):
         return verdicts.output_of(self.report_on(self.model.load(store), store))
 
     def recheck(self, store: Store, record: Record, full: bool) -> None:
-        verdicts.compare(record, self.report_on(self.model.load(store), store, full), TOLERANCE)
+        verdicts.compare(
+            record, self.report_on(self.model.load(store), store, full), LONG_ATTACK_TOLERANCE
+        )
 
     def report_on(self, model: nn.Module, store: Store, full: bool = True) -> Report:
         """The same images and attacks, for any model on the default device."""
@@ -132,10 +138,7 @@ class Distances(_OnTestImages):
         return Output({"n": len(distances)}, {"l2": distances})
 
     def recheck(self, store: Store, record: Record, full: bool) -> None:
-        fresh = self._measure(store, full)
-        differ = ~torch.isclose(fresh, record.tensors["l2"][: len(fresh)], rtol=0.1, atol=0.02)
-        if differ.float().mean() > TOLERANCE:
-            raise MismatchError(f"{int(differ.sum())} of {len(fresh)} budgets differ by over 10%")
+        check_mostly_close(record, {"l2": self._measure(store, full)})
 
     def _measure(self, store: Store, full: bool) -> Tensor:
         x, y = self.data(store, full)[:2]

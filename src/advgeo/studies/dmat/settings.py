@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from advgeo.studies.amounts import Amount, Count
+from advgeo.amounts import Amount, Count, Epsilon, Seeds, Steps
+from advgeo.attacks.latent import FGSM_STEP
 from advgeo.training import Recipe
-
-FGSM_STEP = 1.2
 
 
 @dataclass(frozen=True)
@@ -25,13 +24,13 @@ class UnforeseenBudgets:
 class DmatSettings:
     widths: Annotated[tuple[Count, ...], Field(min_length=1)]  # of the classifier
     recipe: Recipe
-    seeds: Count  # of AT and DMAT; the other models have one
+    seeds: Seeds  # of AT and DMAT; the other models have one
     beta: Amount
-    train_epsilon: Amount  # L∞, on pixels in [0, 1]
-    epsilon: Amount  # the same, for the attacks that score the models
-    known_steps: Count
-    unforeseen_steps: Count
-    apgd_steps: Count
+    train_epsilon: Epsilon  # L∞, on pixels in [0, 1]
+    epsilon: Epsilon  # the same, for the attacks that score the models
+    known_steps: Steps
+    unforeseen_steps: Steps
+    apgd_steps: Steps
     calibration_samples: Count
     train_eta: Amount | None = None  # L∞, in raw W; calibrated if left out
     eta: Amount | None = None
@@ -40,4 +39,8 @@ class DmatSettings:
     architecture: Literal["small-resnet", "resnet50"] = "small-resnet"  # the first has `widths`
     fgsm_step: Amount = FGSM_STEP  # of OM-FGSM, as a share of its budget
     budgets: UnforeseenBudgets | None = None  # calibrated if left out
-    l2_steps: Count | None = None  # stops L2 early, with the step size of `unforeseen_steps`
+    l2_steps: Steps | None = None  # stops L2 early, with the step size of `unforeseen_steps`
+
+    def __post_init__(self) -> None:
+        if self.l2_steps and not self.budgets:
+            raise ValueError("l2_steps needs budgets: calibration runs every step")

@@ -8,6 +8,8 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
+from advgeo.amounts import changed
+from advgeo.attacks.latent import FGSM_STEP
 from advgeo.attacks.unforeseen import UNFORESEEN
 from advgeo.checks import check_choice
 from advgeo.data.streaming import first
@@ -16,7 +18,7 @@ from advgeo.evaluation import Report, evaluate
 from advgeo.studies.dmat.calibration import Budgets, Eta
 from advgeo.studies.dmat.models import Defended, LatentBudget, OwnNetwork, check_outputs
 from advgeo.studies.dmat.scores import Distances, Latent, Pixel, Scored, Unforeseen
-from advgeo.studies.dmat.settings import FGSM_STEP, DmatSettings
+from advgeo.studies.dmat.settings import DmatSettings
 from advgeo.studies.om_imagenet.study import OmImagenetStudy
 from advgeo.studies.stage import Stage
 from advgeo.studies.store import Store
@@ -54,17 +56,16 @@ FIGURE_3 = ("Normal", "AT", "DMAT")
 
 @dataclass(frozen=True)
 class DmatStudy:
-    """Budgets are calibrated under the profile's own settings, whatever `changes` a rerun makes."""
+    """Budgets are calibrated under the profile's own settings, whatever a `rerun` changes."""
 
     calibrated: DmatSettings
     manifold: OmImagenetStudy
-    changes: tuple[tuple[str, float], ...] = ()
+    rerun: DmatSettings | None = None
     network: OwnNetwork | None = None
 
     @property
     def settings(self) -> DmatSettings:
-        changes: dict = dict(self.changes)
-        return replace(self.calibrated, **changes)
+        return self.rerun or self.calibrated
 
     @property
     def store(self) -> Store:
@@ -72,8 +73,7 @@ class DmatStudy:
 
     def with_settings(self, **changes: float | None) -> "DmatStudy":
         """The study with some settings changed; None leaves a setting as it is."""
-        given = tuple((name, value) for name, value in changes.items() if value is not None)
-        return replace(self, changes=self.changes + given)
+        return replace(self, rerun=changed(self.settings, **changes))
 
     def defended(self, name: str, seed: int = 0) -> Defended:
         check_choice("model", name, list(ROWS))
@@ -171,7 +171,7 @@ class DmatStudy:
         return [self.defended(*cell) for cell in self._cells(list(ROWS))]
 
     def _baselines(self) -> tuple[Defended, ...]:
-        return tuple(replace(self, changes=()).defended(name) for name in BASELINES)
+        return tuple(replace(self, rerun=None).defended(name) for name in BASELINES)
 
     def _cells(self, names: Sequence[str]) -> list[tuple[str, int]]:
         seeds = {name: self.settings.seeds if name in REPEATED else 1 for name in names}

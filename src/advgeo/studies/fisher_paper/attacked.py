@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 import torch
@@ -47,7 +47,10 @@ class Attacked(Stage):
     source: Model | None = None
 
     kind = "one-step"
-    tolerance: ClassVar[float] = verdicts.TOLERANCE
+
+    @property
+    def tolerance(self) -> float:
+        return verdicts.TOLERANCE
 
     def __str__(self) -> str:
         budgets = f" at {self.budgets[0]:g}" if len(self.budgets) == 1 else ""
@@ -116,7 +119,11 @@ class Trial(Attacked):
     queried: bool = False
 
     kind = "trial"
-    tolerance = 0.1  # queries draw other directions for a part of the images than for the whole
+
+    @property
+    def tolerance(self) -> float:
+        # Queries draw other directions for a part of the images than for the whole.
+        return 0.1 if self.queried else 2 * verdicts.TOLERANCE
 
     def __str__(self) -> str:
         more = f" and {len(self.more_sources)} more" if self.more_sources else ""

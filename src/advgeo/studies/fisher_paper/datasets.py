@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from advgeo.data import MNIST_MEAN, MNIST_STD, bundled_mnist, cifar10, mnist
 from advgeo.data.cifar import CIFAR10_MEAN, CIFAR10_STD
 from advgeo.data.digits import Split
-from advgeo.studies.amounts import SAMPLE
+from advgeo.studies.rehearsal import SAMPLE
 
 RGB_DIGIT_SIDE = 16
 SAMPLE_IMAGES = 10  # in each split of a rehearsal

@@ -13,9 +13,10 @@ from advgeo.evaluation import evaluate
 from advgeo.models import OPP, Classifier, LeNet5, cifar_mobilenet
 from advgeo.randomness import seeded
 from advgeo.studies import verdicts
+from advgeo.studies.classifiers import ClassifierStage
 from advgeo.studies.fisher_paper.datasets import DATASETS
 from advgeo.studies.record import Record
-from advgeo.studies.stage import Output, Stage
+from advgeo.studies.stage import Output
 from advgeo.studies.store import Store
 from advgeo.training import EVS, Recipe, train
 from advgeo.training.losses import Loss
@@ -24,7 +25,7 @@ SURROGATE_SEEDS = 1000  # a surrogate's seed is this much above its targets'
 
 
 @dataclass(frozen=True)
-class Model(Stage):
+class Model(ClassifierStage[Classifier]):
     """A network behind an optional OPP layer, trained from nothing or else from `start`."""
 
     dataset: str
@@ -41,11 +42,6 @@ class Model(Stage):
 
     @abstractmethod
     def loss(self) -> Loss | None: ...
-
-    def load(self, store: Store) -> Classifier:
-        model = self.untrained()
-        model.load_state_dict(store.weights(self))
-        return model.to(default_device()).eval()
 
     def training_data(self) -> tuple[Tensor, Tensor]:
         return DATASETS[self.dataset].load("train")

@@ -19,7 +19,7 @@ from advgeo.studies.stage import Stage
 from advgeo.studies.store import Store
 
 WHITE_BOX = ("FGSM", "OSSA", "gradient", "PGD", "APGD")
-UNDEFENDED, PAPERS = "identity", "orthogonal"  # the matrices of those two models
+UNDEFENDED, ORTHOGONAL = "identity", "orthogonal"  # the matrices of those two models
 MODELS = ("undefended", "OPP", *LOSSES)
 ATTACKERS = ("no Q", "own Q", "many Qs", "queries", "true Q", "white box")
 KEYLESS = ATTACKERS[:4]
@@ -37,7 +37,7 @@ class ProbeStudy:
         """One of MODELS."""
         s = self.settings
         if name not in LOSSES:
-            return self.variant(seed, matrix=PAPERS if name == "OPP" else UNDEFENDED)
+            return self.variant(seed, matrix=ORTHOGONAL if name == "OPP" else UNDEFENDED)
         setting = {"EVS": s.mu, "label smoothing": s.smoothing}.get(name, s.train_epsilon)
         return self.variant(seed, defence=(name, setting))
 
@@ -86,12 +86,14 @@ class ProbeStudy:
         """What one of ATTACKERS does to `target`."""
         s, seed = self.settings, target.seed
         trial = Trial(target, (s.epsilon,), attacks=TRANSFERRED, effort=s.effort)
-        first, *others = (self._surrogate(n, matrix=PAPERS) for n in range(s.ensemble))
+        first, *others = (self._surrogate(n, matrix=ORTHOGONAL) for n in range(s.ensemble))
         return {
             "no Q": replace(trial, source=self._surrogate(seed)),
-            "own Q": replace(trial, source=self._surrogate(seed, matrix=PAPERS)),
+            "own Q": replace(trial, source=self._surrogate(seed, matrix=ORTHOGONAL)),
             "many Qs": replace(trial, source=first, more_sources=tuple(others)),
-            "true Q": replace(trial, source=self._surrogate(seed, matrix=PAPERS, key_seed=seed)),
+            "true Q": replace(
+                trial, source=self._surrogate(seed, matrix=ORTHOGONAL, key_seed=seed)
+            ),
             "queries": replace(trial, attacks=("PGD",), queried=True),
             "white box": replace(trial, attacks=WHITE_BOX, budgets=(s.epsilon / 2, s.epsilon)),
         }[attacker]
@@ -111,7 +113,7 @@ class ProbeStudy:
         }
         cells = [
             *self._with_seeds(["LeNet", "MLP"], MATRICES, [1]),
-            *self._with_seeds(["wide LeNet"], [UNDEFENDED, PAPERS], [1]),
+            *self._with_seeds(["wide LeNet"], [UNDEFENDED, ORTHOGONAL], [1]),
             *self._with_seeds(["LeNet"], [UNDEFENDED], s.shares),
         ]
         return {

@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+EPSILON = 0.3  # the budget of Table II
+
 # Table I for MNIST: accuracy, and seconds of training on eight GPUs.
 TABLE_1 = {"undefended": (0.9824, 349), "OPP": (0.9448, 345)}
 

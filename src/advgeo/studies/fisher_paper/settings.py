@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from advgeo.studies.amounts import Amount, Count
+from advgeo.amounts import Amount, Count, Seeds, Steps
 from advgeo.training import Recipe
 
 Share = Annotated[Amount, Field(gt=0, lt=1)]
@@ -16,15 +16,15 @@ class Effort:
     """How hard the attackers try that the paper leaves out."""
 
     samples: Count  # the first test images
-    steps: Count  # of PGD
-    apgd_steps: Count
-    queries: Annotated[Count, Field(ge=2)]  # for each estimated gradient
+    steps: Steps  # of PGD
+    apgd_steps: Steps
+    queries: Annotated[Steps, Field(ge=2)]  # for each estimated gradient
 
 
 @dataclass(frozen=True)
 class PaperSettings:
     dataset: str
-    seeds: Count
+    seeds: Seeds
     recipe: Recipe  # of the surrogate, undefended and OPP models
     evs_recipe: Recipe  # for fine-tuning the undefended model
     mu: Amount
@@ -53,7 +53,7 @@ class CifarSettings(PaperSettings):
 @dataclass(frozen=True)
 class ProbeSettings:
     dataset: Literal["mnist", "bundled-mnist"]
-    seeds: Count
+    seeds: Seeds
     recipe: Recipe  # of every model
     epsilon: Amount  # ‖δ‖₂ / ‖x‖₂, of the attacks that score the models
     train_epsilon: Amount  # the same, for adversarial training and the trace penalty
@@ -61,5 +61,5 @@ class ProbeSettings:
     smoothing: Share
     wide: Count  # how many times as many channels the larger LeNet has
     shares: Annotated[tuple[Share, ...], Field(min_length=1)]  # of the data, for weaker models
-    ensemble: Annotated[Count, Field(ge=2)]
+    ensemble: Annotated[Seeds, Field(ge=2)]
     effort: Effort

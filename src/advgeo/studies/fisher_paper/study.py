@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 
 import pandas as pd
 
+from advgeo.amounts import changed
 from advgeo.checks import check_choice
 from advgeo.models import Classifier
 from advgeo.studies.fisher_paper.attacked import Attacked, Iterated, fooling_frame
@@ -33,8 +34,7 @@ class PaperStudy:
 
     def with_settings(self, **changes: object) -> Self:
         """The study with some settings changed; None leaves a setting as it is."""
-        given: dict = {name: value for name, value in changes.items() if value is not None}
-        return replace(self, settings=replace(self.settings, **given))
+        return replace(self, settings=changed(self.settings, **changes))
 
     def trained(self, defence: str, training: str = "augmented", seed: int = 0) -> Trained:
         """The stage of one model: `defence` is one of DEFENCES, or "surrogate"."""

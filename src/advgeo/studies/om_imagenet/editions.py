@@ -7,15 +7,16 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from advgeo.data.images import as_floats
 from advgeo.data.mixed10 import SPLITS, Split
 from advgeo.data.streaming import Images, made, pieces
-from advgeo.manifold.images import as_floats
 from advgeo.manifold.objective import Objective
 from advgeo.manifold.projection import errors
 from advgeo.randomness import seeded
-from advgeo.studies.om_imagenet.networks import check_close, objective_of
+from advgeo.studies.om_imagenet.networks import objective_of
 from advgeo.studies.om_imagenet.projector import Projector
 from advgeo.studies.om_imagenet.sources import Dataset, natural_images
+from advgeo.studies.rechecking import check_close
 from advgeo.studies.record import Record
 from advgeo.studies.stage import MismatchError, Output, Stage
 from advgeo.studies.store import Store

@@ -17,9 +17,10 @@ from advgeo.manifold.projection import errors
 from advgeo.models import Classifier, SmallResNet
 from advgeo.randomness import seeded
 from advgeo.studies import verdicts
+from advgeo.studies.classifiers import ClassifierStage
 from advgeo.studies.om_imagenet.editions import Edition
-from advgeo.studies.om_imagenet.networks import check_close
 from advgeo.studies.om_imagenet.projector import Projector
+from advgeo.studies.rechecking import check_close
 from advgeo.studies.record import Record
 from advgeo.studies.stage import Output, Stage
 from advgeo.studies.store import Store
@@ -29,7 +30,7 @@ ROUTES = ("ours", "ours, no encoder", "authors'")
 
 
 @dataclass(frozen=True)
-class Judge(Stage):
+class Judge(ClassifierStage[Classifier]):
     """A small ResNet trained on one edition, and tested on it and on each of `others`."""
 
     edition: Edition
@@ -56,10 +57,8 @@ class Judge(Stage):
         return verdicts.output_of(self._report(store, model, None)).with_training(history, model)
 
     def recheck(self, store: Store, record: Record, full: bool) -> None:
-        model = self.untrained()
-        model.load_state_dict(store.weights(self))
         count = None if full else verdicts.RECHECKED_SAMPLES
-        verdicts.compare(record, self._report(store, model.to(default_device()).eval(), count))
+        verdicts.compare(record, self._report(store, self.load(store), count))
 
     def _report(self, store: Store, model: Classifier, count: int | None) -> Report:
         def correct(edition: Edition) -> Tensor:

@@ -1,6 +1,5 @@
 """The two networks that OM-ImageNet is built with: the generator and the encoder."""
 
-import math
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ import torch
 from torch import Tensor
 
 from advgeo import distributed
+from advgeo.data.images import as_bytes
 from advgeo.data.mixed10 import Split
 from advgeo.data.streaming import Images, Streamed
 from advgeo.device import default_device
@@ -16,15 +16,16 @@ from advgeo.manifold.encoder import Encoder, EncoderRecipe, train_encoder
 from advgeo.manifold.frechet import frechet_distance
 from advgeo.manifold.gan import GanRecipe, train_gan
 from advgeo.manifold.generator import Architecture, Generator
-from advgeo.manifold.images import as_bytes, in_batches
+from advgeo.manifold.images import in_batches
 from advgeo.manifold.objective import Objective
-from advgeo.manifold.rounds import Report
+from advgeo.manifold.rounds import RoundReport
 from advgeo.randomness import seeded
 from advgeo.studies.om_imagenet.sources import (
     Dataset,
     natural_images,
     perceptual_distance,
 )
+from advgeo.studies.rechecking import check_close
 from advgeo.studies.record import Record
 from advgeo.studies.stage import MismatchError, Output, Stage
 from advgeo.studies.store import Store
@@ -80,7 +81,7 @@ class StyleGan(Stage):
 
         images, score = self.real("train"), _Scorer(self)
 
-        def observe(generator: Generator, shown: int) -> Report:
+        def observe(generator: Generator, shown: int) -> RoundReport:
             if distributed.is_first():
                 samples = generator.render(generator.sample_latents(min(SHEET_IMAGES, score.count)))
                 save_image(samples, scratch / f"samples-{shown:09}.png")
@@ -168,15 +169,6 @@ class TrainedEncoder(Stage):
 
 def objective_of(perceptual: str, pixel_weight: float) -> Objective:
     return Objective(perceptual_distance(perceptual), pixel_weight).to(default_device())
-
-
-def check_close(
-    name: str, stored: Tensor | float, fresh: Tensor | float, tolerance: float = 0.01
-) -> None:
-    """Raise unless every value was measured again to within `tolerance` of itself."""
-    error = float((torch.as_tensor(fresh) / stored - 1).abs().max())
-    if math.isnan(error) or error > tolerance:
-        raise MismatchError(f"its {name} differs by up to {error:.1%}")
 
 
 class _Scorer:

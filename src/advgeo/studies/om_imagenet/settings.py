@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from advgeo.amounts import Amount, Count, Seeds, Steps
 from advgeo.manifold.descent import CurvatureDescent
 from advgeo.manifold.encoder import EncoderRecipe
 from advgeo.manifold.gan import GanRecipe
 from advgeo.manifold.generator import Architecture
-from advgeo.studies.amounts import Amount, Count
 from advgeo.studies.om_imagenet.projector import TYPICAL_LATENTS
 from advgeo.training import Recipe
 
@@ -25,12 +25,12 @@ class OmImagenetSettings:
     gan: GanRecipe
     encoder: EncoderRecipe
     descent: CurvatureDescent
-    baseline_steps: Count  # of the authors' optimiser
+    baseline_steps: Steps  # of the authors' optimiser
     race_images: Count
     race_lengths: Counts  # in steps
     judge_widths: Counts  # of the classifiers that judge the projections
     judge_recipe: Recipe
-    judge_seeds: Count
+    judge_seeds: Seeds
     targets: Literal["mixed10", "mixed10-squashed"] | None = None  # to project, if not `dataset`
     route: Literal["ours", "authors"] = "ours"  # the optimiser that makes the data set
     typical_latents: Count = TYPICAL_LATENTS  # that measure the generator's average Jacobian

@@ -8,12 +8,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from advgeo.data import bundled_mnist
+from advgeo.data.images import as_bytes
 from advgeo.data.mixed10 import CLASS_NAMES, Split, mixed10, tiny_mixed10
 from advgeo.data.own import OwnImages
 from advgeo.device import default_device
-from advgeo.manifold.images import as_bytes
 from advgeo.manifold.perceptual import PerceptualDistance, lpips, random_features, unweighted_vgg
-from advgeo.studies.amounts import SAMPLE
+from advgeo.studies.rehearsal import SAMPLE
 
 SAMPLE_IMAGES = 4  # in each split of a rehearsal
 Dataset = str | OwnImages  # a name among SOURCES, or a user's folder

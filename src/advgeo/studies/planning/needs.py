@@ -10,12 +10,14 @@ from advgeo.data.mixed10 import MIXED10, SPLITS
 from advgeo.manifold.discriminator import GROUP_SIZE
 from advgeo.manifold.images import part_of_batch
 from advgeo.manifold.perceptual import VGG16_REPOSITORY
-from advgeo.studies.amounts import SAMPLE
+from advgeo.studies.dmat.scores import Distances, Scored
 from advgeo.studies.fisher_paper.datasets import DATASETS
 from advgeo.studies.fisher_paper.models import Model
 from advgeo.studies.om_imagenet.editions import Projected
+from advgeo.studies.om_imagenet.measurements import Race
 from advgeo.studies.om_imagenet.networks import StyleGan, TrainedEncoder
 from advgeo.studies.om_imagenet.sources import perceptual_distance
+from advgeo.studies.rehearsal import SAMPLE
 from advgeo.studies.stage import Stage
 
 
@@ -89,6 +91,9 @@ def get_ready(stages: Sequence[Stage]) -> None:
         for split in SPLITS:
             generator.natural(split)
             generator.real(split)
+    for stage in stages:
+        if isinstance(stage, Scored | Distances) and stage.natural:
+            stage.model.data.projector.generator.natural("test")
 
 
 def _absent(stages: Sequence[Stage]) -> list[Stock]:
@@ -98,7 +103,8 @@ def _absent(stages: Sequence[Stage]) -> list[Stock]:
 
 def _generators(stages: Sequence[Stage]) -> set[StyleGan]:
     """Those that `stages` train, or project images onto."""
-    used = [s.projector.generator if isinstance(s, Projected) else s for s in stages]
+    used = [s.projector.generator if isinstance(s, Projected | Race) else s for s in stages]
+    used += [stage.generator for stage in stages if isinstance(stage, TrainedEncoder)]
     return {stage for stage in used if isinstance(stage, StyleGan)}
 
 

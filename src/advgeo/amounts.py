@@ -2,15 +2,26 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from fractions import Fraction
+from dataclasses import replace
 from functools import reduce
 from operator import truediv
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_type_hints
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, FiniteFloat, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    ValidationError,
+    create_model,
+)
 
-SAMPLE = "-sample"  # ends the name of the few images of a data set that a rehearsal uses
+from advgeo.checks import MOST_COUNT, MOST_STEPS
+
+MOST_SEEDS = 1000  # the next is that of a surrogate
 Model = TypeVar("Model", bound=BaseModel)
+Settings = TypeVar("Settings")
 
 
 def _number(value: Any) -> Any:
@@ -19,7 +30,7 @@ def _number(value: Any) -> Any:
         raise ValueError("a number is needed")
     with suppress(ValueError, ZeroDivisionError):
         if isinstance(value, str):
-            return float(reduce(truediv, map(Fraction, value.replace(" ", "").split("/"))))
+            return reduce(truediv, map(float, value.replace(" ", "").split("/")))
     return value
 
 
@@ -36,7 +47,9 @@ def _words(typed: Any) -> list[str]:
 
 Numbers = Annotated[tuple[FiniteFloat, ...], BeforeValidator(_words)]
 Amount = Annotated[float, BeforeValidator(_number), Field(ge=0, allow_inf_nan=False)]
-Count = Annotated[int, BeforeValidator(_number), Field(ge=1)]
+Count = Annotated[int, BeforeValidator(_number), Field(ge=1, le=MOST_COUNT)]
+Steps = Annotated[Count, Field(le=MOST_STEPS)]
+Seeds = Annotated[Count, Field(le=MOST_SEEDS)]
 Epsilon = Annotated[Amount, Field(gt=0), AfterValidator(_within_the_pixel_range)]
 
 
@@ -68,6 +81,15 @@ def validated(kind: type[Model], values: Mapping[str, Any], noun: str = "option"
         return kind(**{name: value for name, value in values.items() if value is not None})
     except ValidationError as error:
         raise ValueError(f"Bad {noun}:\n{explained(error)}") from None
+
+
+def changed(settings: Settings, **changes: Any) -> Settings:
+    """A dataclass with some fields changed, each checked by its type. None changes nothing."""
+    given = {name: value for name, value in changes.items() if value is not None}
+    types = get_type_hints(type(settings), include_extras=True)
+    fields: dict = {name: (types[name], ...) for name in given}
+    checked = validated(create_model("Changes", **fields), given, "setting")
+    return replace(settings, **dict(checked))  # type: ignore[type-var]
 
 
 def explained(error: ValidationError) -> str:

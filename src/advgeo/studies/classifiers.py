@@ -1,0 +1,25 @@
+"""What the stages that train a classifier share."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from torch import nn
+
+from advgeo.device import default_device
+from advgeo.studies.stage import Stage
+from advgeo.studies.store import Store
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+@dataclass(frozen=True)
+class ClassifierStage(Stage, Generic[Network]):
+    @abstractmethod
+    def untrained(self) -> Network:
+        """The network that training starts from."""
+
+    def load(self, store: Store) -> Network:
+        model = self.untrained()
+        model.load_state_dict(store.weights(self))
+        return model.to(default_device()).eval()
