@@ -78,7 +78,8 @@ prose_table(
 prose_table(
     rows["neither"].drop(columns="paper").rename(columns={"claim": "conjecture"}),
     """**Our own conjectures.** Intervals are over test images for the first six, which use one
-    training run of each model, and over seeds for the rest. A factor is against Normal's mean.""",
+    training run of each model, and over seeds for the rest. Those on tables are widened, since
+    each seed splits the same rows {cite}`nadeau`. A factor is against Normal's mean.""",
 )
 if any((frame["verdict"] == UNMEASURED).any() for frame in rows.values()):
     say(

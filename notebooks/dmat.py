@@ -106,7 +106,7 @@ show(
 # $$
 # \mathcal{L}_\text{AT} = \max_{\|\delta\|_\infty \le \varepsilon} \mathcal{L}(f(x + \delta), y),
 # \qquad
-# \mathcal{L}_\text{OM} = \max_{\|\lambda\|_\infty \le \eta} \mathcal{L}(f(g(w + \lambda)), y),
+# \mathcal{L}_\text{OM} = \max_{\|s\|_\infty \le \eta} \mathcal{L}(f(g(w + s)), y),
 # $$ (two-losses)
 #
 # with five steps of PGD or OM-PGD standing in for each maximum (the paper's Eq. 2 and 3). DMAT
@@ -354,7 +354,7 @@ torch.testing.assert_close(reach, 1e-3 * rows.abs().sum(1), rtol=0.02, atol=0)
 # coincide?
 #
 # :::{dropdown} Solution
-# For the identity, with $\eta = \varepsilon$: then $g(w + \lambda) = x + \lambda$. A generator with
+# For the identity, with $\eta = \varepsilon$: then $g(w + s) = x + s$. A generator with
 # as many free directions as there are pixels comes close to this, which is why ours has a narrow
 # latent.
 # :::

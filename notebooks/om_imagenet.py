@@ -52,11 +52,11 @@ distance_name = page.DISTANCE_NAMES[settings.perceptual]
 # ## Why it must be exact
 #
 # A generator $g$ maps a short vector $w$, the *latent*, to an image. An on-manifold attack nudges
-# the latent and shows the classifier $g(w + \lambda)$. For a natural image $x$ there is only a
+# the latent and shows the classifier $g(w + s)$. For a natural image $x$ there is only a
 # nearest point $g(w)$, so the classifier is shown a change of
 #
 # $$
-# g(w + \lambda) - x \;=\; \underbrace{g(w + \lambda) - g(w)}_{\text{the attack}}
+# g(w + s) - x \;=\; \underbrace{g(w + s) - g(w)}_{\text{the attack}}
 # \;+\; \underbrace{g(w) - x}_{\text{the generator's error}} .
 # $$ (attack-and-error)
 #

@@ -109,8 +109,8 @@ show(
 # \mathcal{L} = \mathcal{L}_\text{CE}(f(x), y)
 #   &+ \beta \max_{\|\delta\|_\infty \le \varepsilon}
 #      \mathrm{KL}\big(p(x) \,\|\, p(x + \delta)\big) \\
-#   &+ \beta \max_{\|\lambda\|_\infty \le \eta}
-#      \mathrm{KL}\big(p(x) \,\|\, p(g(w + \lambda))\big).
+#   &+ \beta \max_{\|s\|_\infty \le \eta}
+#      \mathrm{KL}\big(p(x) \,\|\, p(g(w + s))\big).
 # \end{aligned}
 # $$ (trades-dmat)
 #

@@ -1,4 +1,4 @@
-"""Attacks along a generator's manifold: x′ = g(w + λ) for a short λ (Lin et al., Eq. 3)."""
+"""Attacks along a generator's manifold: x′ = g(w + s) for a short s (Lin et al., Eq. 3)."""
 
 from dataclasses import dataclass, field, replace
 

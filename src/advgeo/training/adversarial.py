@@ -32,7 +32,7 @@ class AT:
 
 @dataclass(frozen=True)
 class DMAT:
-    """Dual manifold adversarial training: ½ CE(f(x + δ), y) + ½ CE(f(g(w + λ)), y)."""
+    """Dual manifold adversarial training: ½ CE(f(x + δ), y) + ½ CE(f(g(w + s)), y)."""
 
     pixel: Attack
     latent: Attack
@@ -48,7 +48,7 @@ class DMAT:
 class TRADES:
     """CE(f(x), y) + beta · KL(p(x) ‖ p(x + δ)), with the attack maximising that same KL.
 
-    A `latent` attack adds beta · KL(p(x) ‖ p(g(w + λ))): TRADES-DMAT, Lin et al.'s Eq. 4.
+    A `latent` attack adds beta · KL(p(x) ‖ p(g(w + s))): TRADES-DMAT, Lin et al.'s Eq. 4.
     """
 
     pixel: Iterative
