@@ -14,6 +14,7 @@ import torch
 from advgeo.studies.record import provenance
 
 WITHOUT = "book", "distributed", "harden", "plots", "test_faults.py"  # slow, or on the CPU alone
+PROCESSES = "--numprocesses=auto", "--maxprocesses=6", "--dist=loadfile"
 SUITES = "evaluate-offline", "fisher-10", "training", "strength"
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu_check", description=__doc__)
@@ -26,7 +27,7 @@ if arguments.device.startswith("cuda") and not torch.cuda.is_available():
 os.environ |= {"ADVGEO_DEVICE": arguments.device, "HF_HUB_OFFLINE": "1"}
 
 commands = {
-    "tests": ["pytest", "-q", *(f"--ignore=tests/{name}" for name in WITHOUT)],
+    "tests": ["pytest", "-q", *PROCESSES, *(f"--ignore=tests/{name}" for name in WITHOUT)],
     **{suite: ["benchmarks", suite, "--out", str(arguments.out)] for suite in SUITES},
 }
 if torch.cuda.device_count() > 1:
