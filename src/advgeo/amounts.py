@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 from operator import truediv
-from typing import Annotated, Any, TypeVar, get_type_hints
+from typing import Annotated, Any, get_type_hints
 
 from pydantic import (
     AfterValidator,
@@ -20,8 +20,6 @@ from pydantic import (
 from advgeo.checks import MOST_COUNT, MOST_STEPS
 
 MOST_SEEDS = 1000  # the next is that of a surrogate
-Model = TypeVar("Model", bound=BaseModel)
-Settings = TypeVar("Settings")
 
 
 def _number(value: Any) -> Any:
@@ -75,7 +73,9 @@ def pairs(known: Collection[str]) -> BeforeValidator:
     return BeforeValidator(read)
 
 
-def validated(kind: type[Model], values: Mapping[str, Any], noun: str = "option") -> Model:
+def validated[Model: BaseModel](
+    kind: type[Model], values: Mapping[str, Any], noun: str = "option"
+) -> Model:
     """`values` as a `kind`. None leaves a value at its default."""
     try:
         return kind(**{name: value for name, value in values.items() if value is not None})
@@ -83,7 +83,7 @@ def validated(kind: type[Model], values: Mapping[str, Any], noun: str = "option"
         raise ValueError(f"Bad {noun}:\n{explained(error)}") from None
 
 
-def changed(settings: Settings, **changes: Any) -> Settings:
+def changed[Settings](settings: Settings, **changes: Any) -> Settings:
     """A dataclass with some fields changed, each checked by its type. None changes nothing."""
     given = {name: value for name, value in changes.items() if value is not None}
     types = get_type_hints(type(settings), include_extras=True)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -20,7 +20,6 @@ from advgeo.device import default_device, describe
 from advgeo.randomness import seeded
 
 PATIENCE = timedelta(hours=12)  # the others wait while one decodes a data set
-T = TypeVar("T")
 _sharing = ContextVar("sharing", default=False)
 
 
@@ -109,7 +108,7 @@ def total(values: Tensor) -> Tensor:
     return values
 
 
-def agreed(decide: Callable[[], T]) -> T:
+def agreed[T](decide: Callable[[], T]) -> T:
     """What `decide` gives in the first process. The others wait for it."""
     answer: list[Any] = [decide() if is_first() else None]
     if size() > 1:
@@ -123,7 +122,7 @@ def align_buffers(module: nn.Module) -> None:
         dist.broadcast(buffer, 0)
 
 
-def averaged(trained: nn.Module, forward: Callable[..., T]) -> Callable[..., T]:
+def averaged[T](trained: nn.Module, forward: Callable[..., T]) -> Callable[..., T]:
     """`forward`, whose backward pass leaves `trained` with the mean of all processes' gradients.
 
     Distributed data parallel wraps the whole of `forward` and not the network, which an adversarial

@@ -29,7 +29,7 @@ class Estimate(NamedTuple):
     @classmethod
     def of_factor(cls, factors: ArrayLike) -> Self:
         """The geometric mean, with the t interval of the logarithms."""
-        return cls(*np.exp(cls.of_mean(np.log(factors))))
+        return cls(*np.exp(cls.of_mean(np.log(np.asarray(factors, dtype=float)))))
 
     @classmethod
     def of_ratio(cls, numerators: ArrayLike, denominators: ArrayLike) -> Self:

@@ -4,11 +4,9 @@ The autograd graph of one forward pass shows them, so the model need not be trac
 """
 
 from collections import Counter
-from typing import Any, TypeGuard, TypeVar
+from typing import Any, TypeGuard
 
 from torch import Tensor, nn
-
-Kind = TypeVar("Kind", bound=nn.Module)
 
 
 def foldable(model: nn.Module, logits: Tensor) -> dict[nn.Module, nn.BatchNorm2d]:
@@ -37,7 +35,7 @@ def foldable(model: nn.Module, logits: Tensor) -> dict[nn.Module, nn.BatchNorm2d
     return pairs
 
 
-def is_plain(module: nn.Module, kind: type[Kind]) -> TypeGuard[Kind]:
+def is_plain[Kind: nn.Module](module: nn.Module, kind: type[Kind]) -> TypeGuard[Kind]:
     """Whether a module is exactly a `kind`, with nothing added to its behaviour."""
     if type(module) is not kind or "forward" in vars(module):
         return False

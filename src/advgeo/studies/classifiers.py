@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from torch import nn
 
@@ -10,11 +9,9 @@ from advgeo.device import default_device
 from advgeo.studies.stage import Stage
 from advgeo.studies.store import Store
 
-Network = TypeVar("Network", bound=nn.Module)
-
 
 @dataclass(frozen=True)
-class ClassifierStage(Stage, Generic[Network]):
+class ClassifierStage[Network: nn.Module](Stage):
     @abstractmethod
     def untrained(self) -> Network:
         """The network that training starts from."""
