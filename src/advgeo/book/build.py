@@ -13,6 +13,7 @@ import papermill
 import yaml
 from joblib import Parallel, cpu_count, delayed
 from nbformat import NotebookNode
+from traitlets.config import Config
 
 from advgeo.book.chapter import REHEARSAL_NOTE, STORED_ONLY
 from advgeo.book.export import EXPORT
@@ -106,6 +107,7 @@ def _executed(chapter: Path, profile: str, exports: Path, seconds: int) -> Noteb
                 progress_bar=False,
                 execution_timeout=seconds,
                 stderr_file=sys.stderr,
+                config=Config(KernelManager={"transport_encryption": "auto"}),
             )
     except papermill.PapermillExecutionError as error:
         raise ValueError(f"Chapter {chapter.stem} failed: {error.ename}: {error.evalue}") from None

@@ -1,7 +1,7 @@
 """Photos that ship in scikit-image, which a published figure may show."""
 
 from collections.abc import Sequence
-from importlib import resources
+from pathlib import Path
 
 from torch import Tensor
 
@@ -12,5 +12,6 @@ PHOTOS = ("chelsea.png", "motorcycle_left.png", "rocket.jpg", "coffee.png", "ast
 
 def skimage_photos(names: Sequence[str], size: int) -> Tensor:
     """Their central squares at `size` px, in [0, 1]."""
-    paths = [str(resources.files("skimage") / "data" / name) for name in names]
-    return read_images(paths, size) / 255
+    from skimage.data import legacy_data_dir  # in the `book` extra; `data_dir` holds downloads
+
+    return read_images([Path(legacy_data_dir) / name for name in names], size) / 255
