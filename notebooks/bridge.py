@@ -17,8 +17,12 @@
 # generator's manifold. This chapter joins the two, and then takes up the Fisher paper's own future
 # work. **Everything here is ours: neither paper claims it.**
 #
-# You need [the Fisher matrix](fim.ipynb), [Table 5](trades_dmat.ipynb) and [the tests of
+# You need [the Fisher matrix](fim.ipynb), [OM-ImageNet](om_imagenet.ipynb) and [the tests of
 # OPP](probes.ipynb). With stored results the chapter runs in under a minute.
+#
+# The models are those of [Lin et al.'s Table 5](trades_dmat.ipynb) {cite}`lin`. *Normal* trains on
+# clean images, *AT* and *TRADES* against pixel attacks, and *OM-AT* against steps in the latent.
+# *DMAT* and *TRADES-DMAT* train against both, and *Random-latent* is DMAT with a random step.
 
 # %% tags=["parameters", "hide-cell"]
 profile = "standard"  # quick, standard, paper, or a TOML file
@@ -112,8 +116,8 @@ table(
     accuracy.rename(columns={EQUAL_COST: f"OM-PGD-{steps[EQUAL_COST]}", LONG: "OM-PGD, long"}),
     f"""**Accuracy in % under latent attacks of equal length**, with 95% Wilson intervals, on
     {len(races.loc["AT"]):,} test images. Lower means a stronger attack. OM-PGD-{steps[EQUAL_COST]}
-    costs as much as OM-OSSA, and the long one has {steps[LONG]} steps. The ball holds Table 5's
-    box, so it is the harder threat model.""",
+    costs as much as OM-OSSA, and the long one has {steps[LONG]} steps. The ball holds the box
+    that the models trained on, so it is the harder threat model.""",
 )
 leads = {rival: tables.with_interval(findings.lead(races, rival), 1) for rival in attacks}
 say(
@@ -146,9 +150,13 @@ own = {
     name: tables.with_interval(Estimate.of_mean(100 * shares.loc[name, "own"]), 0)
     for name in ("Normal", "AT", "OM-AT (PGD)", "DMAT")
 }
+excess = 100 * (shares["own"] - shares["other"])
+beyond = {name: tables.with_interval(Estimate.of_mean(excess[name]), 1) for name in own}
 say(
     f"""In percent, the share is {own["Normal"]} for Normal, {own["AT"]} for AT,
-    {own["OM-AT (PGD)"]} for OM-AT and {own["DMAT"]} for DMAT."""
+    {own["OM-AT (PGD)"]} for OM-AT and {own["DMAT"]} for DMAT. What exceeds another image's
+    eigenvector, and so belongs to this image, is {beyond["Normal"]} points for Normal and
+    {beyond["AT"]} for AT."""
 )
 
 # %% [markdown]

@@ -77,7 +77,7 @@ prose_table(
 # %% tags=["remove-input"]
 prose_table(
     rows["neither"].drop(columns="paper").rename(columns={"claim": "conjecture"}),
-    """**Our own conjectures.** Intervals are over test images for the first six, which use one
+    """**Our own conjectures.** Intervals are over test images for the first seven, which use one
     training run of each model, and over seeds for the rest. Those on tables are widened, since
     each seed splits the same rows {cite}`nadeau`. A factor is against Normal's mean.""",
 )

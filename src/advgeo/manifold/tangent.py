@@ -1,5 +1,7 @@
 """The tangent space of a generator's manifold: the images that small latent steps can add."""
 
+import warnings
+
 import torch
 from torch import Tensor, nn
 
@@ -12,7 +14,9 @@ SMALLEST_GAIN = 1e-5  # of the largest singular value; float32 cannot tell less 
 
 def jacobian(generator: nn.Module, latent: Tensor) -> Tensor:
     """J at one latent, as (pixels, latent entries): a forward-mode pass for each column."""
-    with borrowed(generator), torch.no_grad(), full_precision():
+    with borrowed(generator), torch.no_grad(), full_precision(), warnings.catch_warnings():
+        # PyTorch's forward mode calls its own deprecated compiler.
+        warnings.filterwarnings("ignore", "`torch.jit.script`", FutureWarning)
         side = generator(latent[None]).shape[-1]
         steps = torch.eye(latent.numel()).to(latent).unflatten(1, latent.shape)
         columns = [

@@ -20,12 +20,14 @@ def _best_direction(study: BridgeStudy) -> Iterator[Check]:
         yield Check(f"lead over {rival}", lead, low=0, limit="the rival is OM-FGSM")
 
 
-def _tangent(study: BridgeStudy) -> Iterator[Check]:
-    shares = 100 * study.tangents().loc["Normal"]
-    above = Estimate.of_mean(shares["own"] - shares["noise"])
+def _tangent(model: str, study: BridgeStudy) -> Iterator[Check]:
+    shares = 100 * study.tangents().loc[model]
+    own = shares["own"]
+    above = Estimate.of_mean(own - shares["noise"])
     yield Check("% in the tangent space, less a random direction's", above, low=0)
-    half = "a small part counts"
-    yield Check("% in it", Estimate.of_mean(shares["own"]), low=50, limit=half)
+    above = Estimate.of_mean(own - shares["other"])
+    yield Check("less another image's eigenvector's", above, low=0, limit="the control is noise")
+    yield Check("% in it", Estimate.of_mean(own), low=50, limit="a minor part counts")
 
 
 def _lowers(model: str, spaces: tuple[str, str], study: BridgeStudy) -> Iterator[Check]:
@@ -64,7 +66,8 @@ def _on_tables(column: str, pair: tuple, least: float, study: BridgeStudy) -> It
 
 _CHECKS: dict[str, Callable] = {
     "The top eigenvector is the best latent attack": _best_direction,
-    "The most sensitive pixel direction lies along the manifold": _tangent,
+    "The most sensitive pixel direction lies along the manifold": partial(_tangent, "Normal"),
+    "After AT, that direction lies along the manifold": partial(_tangent, "AT"),
     "AT lowers the top eigenvalue": partial(_lowers, "AT", ("pixel", "latent")),
     "OM-AT lowers it": partial(_lowers, "OM-AT (PGD)", ("latent", "pixel")),
     "DMAT lowers it": partial(_lowers, "DMAT", ("pixel", "latent")),
