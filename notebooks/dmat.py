@@ -313,9 +313,10 @@ table(
 # $\varepsilon$ buys robustness and costs clean accuracy; a larger $\eta$ improves both.
 
 # %% tags=["remove-input"]
+test_images = len(verdicts.index.unique("image"))
 table(
     accuracy_cells(study, verdicts.loc[list(TABLE_4)], ["Clean", *UNFORESEEN, "APGD", "Worst"]),
-    f"""**The paper's Table 4: DMAT by training budget**, on {len(verdicts.loc["DMAT", 0]):,} test
+    f"""**The paper's Table 4: DMAT by training budget**, on {test_images:,} test
     images. {CELL_NOTE} *Worst* counts the images that survive these attacks, PGD
     and OM-PGD. As in the paper, the two smaller latent budgets take steps of 0.4 of the budget.""",
 )
@@ -325,7 +326,7 @@ table(
     claim_cells(verdicts, claims.TRENDS),
     "**The trends of Table 4**, each between the full budget and a quarter of it.",
 )
-chance = 1.96 * (0.5 * 0.5 / len(verdicts.loc["DMAT", 0])) ** 0.5
+chance = 1.96 * (0.5 * 0.5 / test_images) ** 0.5
 say(
     f"""A single cell here is uncertain by up to {100 * chance:.1f} points from the choice of test
     images alone. For the paper's 7,200 images that figure is 1.2, and it reports one seed."""

@@ -145,7 +145,7 @@ torch.testing.assert_close(TRADES(pixel, along, settings.beta)(model, x, y, w), 
 # %% tags=["remove-input"]
 table(
     accuracy_cells(study, verdicts, ["Clean", *attacks, "APGD", "Worst"]),
-    f"""**The paper's Table 5**, on {len(verdicts.loc["AT", 0]):,} projected test images.
+    f"""**The paper's Table 5**, on {len(verdicts.loc["AT"].loc[0]):,} projected test images.
     {CELL_NOTE} {FITTED_NOTE} *Worst* counts the images that survive all nine attacks.
     *Random-latent* is our control.""",
 )

@@ -57,7 +57,7 @@ def test_a_checkpoint_of_other_images_is_refused(architecture, tmp_path):
 def test_the_generator_learns_the_colour_of_its_data(architecture):
     colour = torch.tensor([0.8, 0.2, 0.4])
     images = (colour.view(3, 1, 1) + 0.03 * torch.randn(32, 3, 8, 8)).clamp(0, 1)
-    recipe = GanRecipe(1, 150, 8, learning_rate=0.02, r1_weight=1, half_life=150, augment=False)
+    recipe = GanRecipe(1, 200, 8, learning_rate=0.01, r1_weight=1, half_life=200, augment=False)
     generator, _ = train_gan(images, architecture, recipe)
     samples = generator(generator.sample_latents(64)).cpu()
     torch.testing.assert_close(samples.mean((0, 2, 3)), colour, atol=0.1, rtol=0)

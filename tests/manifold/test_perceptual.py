@@ -1,11 +1,21 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 from huggingface_hub import try_to_load_from_cache
 from safetensors import safe_open
 
+from advgeo.manifold import perceptual
 from advgeo.manifold.perceptual import VGG16_REPOSITORY, lpips, random_features
 
 VGG16_FILE = try_to_load_from_cache(VGG16_REPOSITORY, "model.safetensors")
+
+
+def test_lpips_reads_its_channel_weights_with_no_download(monkeypatch):
+    blank = SimpleNamespace(channel_weights=[torch.zeros(n) for n in (64, 128, 256, 512, 512)])
+    monkeypatch.setattr(perceptual, "_vgg16", lambda: blank)
+    for weights in lpips().channel_weights:
+        assert weights.min() >= 0 < weights.max()  # Zhang et al. fit them under that constraint
 
 
 @pytest.mark.skipif(VGG16_FILE is None, reason="VGG-16 is not in the Hugging Face cache")
@@ -24,6 +34,7 @@ def test_lpips_agrees_with_its_authors_package(monkeypatch):
         return network
 
     monkeypatch.setattr(models, "vgg16", vgg16)
+    monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")  # its own file has an old format
     images = torch.rand(3, 3, 32, 32)
     others = (images + 0.2 * torch.randn_like(images)).clamp(0, 1)
     expected = reference.LPIPS(net="vgg", verbose=False)(images, others, normalize=True).flatten()

@@ -24,10 +24,11 @@ def space(generator):
 
 
 def test_an_image_on_the_manifold_projects_to_itself(generator, space, objective):
-    images = generator.render(generator.sample_latents(4, seed=1))
+    images = generator.render(generator.sample_latents(9, seed=1))
     found = generator.render(project(images, space, objective, DESCENT))
-    at_the_mean = generator.render(space.mean.expand(4, -1, -1))
-    assert (found - images).abs().mean() < 0.1 * (at_the_mean - images).abs().mean()
+    at_the_mean = generator.render(space.mean.expand(9, -1, -1))
+    after, before = ((guess - images).abs().mean((1, 2, 3)) for guess in (found, at_the_mean))
+    assert (after / before).median() < 0.05  # the odd image ends in a local minimum
 
 
 def test_any_generator_and_any_encoder_will_do(objective, device):

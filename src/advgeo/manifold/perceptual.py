@@ -90,7 +90,8 @@ def lpips() -> PerceptualDistance:
     """LPIPS 0.1 on VGG-16. The first call downloads VGG-16 (553 MB) to the Hugging Face cache."""
     distance = _vgg16()
     fitted_path = str(distribution("lpips").locate_file("lpips/weights/v0.1/vgg.pth"))
-    fitted = torch.load(fitted_path, map_location="cpu", weights_only=True)
+    # `weights_only` refuses its old format. It is part of an installed package, like any module.
+    fitted = torch.load(fitted_path, map_location="cpu", weights_only=False)
     for block, weights in enumerate(distance.channel_weights):
         weights.copy_(fitted[f"lin{block}.model.1.weight"].flatten())
     return distance

@@ -111,9 +111,9 @@ def _read(path: Path) -> Any:
         return torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError:
         raise ValueError(
-            f"{path} is not a file of tensors alone, and unpickling anything else could run code. "
-            "Save the weights with torch.save(model.state_dict(), path), or name a safetensors "
-            "file *.safetensors."
+            f"{path} is not a file of tensors alone in the format of PyTorch 1.6 or later, and "
+            "unpickling anything else could run code. Save the weights with "
+            "torch.save(model.state_dict(), path), or name a safetensors file *.safetensors."
         ) from None
     except (OSError, RuntimeError, EOFError, LookupError, safetensors.SafetensorError) as error:
         raise ValueError(f"{path} cannot be read as weights: {error}") from None
