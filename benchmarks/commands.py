@@ -27,6 +27,10 @@ COMMANDS = {
     "The same at a new one, on all of MNIST": f"papermill {OSSA} out.ipynb -p epsilon 0.25",
 }
 MINUTES = {"make book": 3, "make book PROFILE=quick": 10, "make test": 8}
+# A process inherits its parent's peak memory, so a small one starts each command.
+WATCHER = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def every_command():
@@ -48,15 +52,14 @@ def every_target():
 
 def _measured(command, folder):
     """One run, on an empty cache. The memory is that of its largest process."""
-    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile() as log:
+    with tempfile.TemporaryDirectory() as cache:
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         options = {"cwd": folder, "env": os.environ | {"ADVGEO_CACHE": cache, "PATH": path}}
+        watched = [sys.executable, "-c", WATCHER, *shlex.split(command)]
         started = time.perf_counter()
-        process = subprocess.Popen(shlex.split(command), stdout=log, stderr=log, **options)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - started, status
-        if status:
-            log.seek(0)
-            raise SystemExit(f"{command} failed:\n{log.read()[-6000:].decode(errors='replace')}")
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        run = subprocess.run(watched, capture_output=True, errors="replace", **options)
+        seconds = time.perf_counter() - started
+    if run.returncode:
+        raise SystemExit(f"{command} failed:\n{run.stderr[-6000:]}")
+    megabytes = int(run.stdout) / (2**20 if sys.platform == "darwin" else 2**10)
     return seconds, {"Time": elapsed(seconds), "Peak memory": f"{megabytes:,.0f}\N{NBSP}MB"}
