@@ -64,7 +64,7 @@ dmat = study.dmat
 # \qquad G_w = J^\top G_x J .
 # $$ (latent-fisher)
 #
-# $G_w$ is simply the Fisher matrix of the classifier *after* the generator, so it needs no new
+# $G_w$ is simply the Fisher matrix of the classifier composed with the generator, so it needs no new
 # solver. Here it is both ways, for one image. The first never forms $J$.
 
 # %%
@@ -80,7 +80,7 @@ assert (image / top.values[0] - top.vectors[0, 0].flatten()).norm() < 0.01
 
 # %% [markdown]
 # A step along its top eigenvector is the on-manifold spectral attack, *OM-OSSA*. Its budget is an
-# $L_2$ length. We give it $\eta \sqrt{d}$, which is how far the corners of OM-PGD's box lie in $d$
+# $L_2$ length. We give it $\eta \sqrt{m}$, which is how far the corners of OM-PGD's box lie in $m$
 # latent dimensions.
 
 # %%
@@ -103,7 +103,8 @@ show(
 # %% [markdown]
 # ## Is it a good attack?
 #
-# Every rival below may go equally far. OM-FGSM goes from $w$ to a corner of the box, *gradient*
+# Every rival below may go equally far. OM-FGSM goes from $w$ to a corner of the box (unlike
+# `OMFGSM`, it has no random start), *gradient*
 # follows the loss's gradient itself, and OM-PGD searches the whole $L_2$ ball. OM-OSSA needs a
 # backward pass for each class but one, so we also give OM-PGD just that much work.
 
@@ -116,8 +117,8 @@ table(
     accuracy.rename(columns={EQUAL_COST: f"OM-PGD-{steps[EQUAL_COST]}", LONG: "OM-PGD, long"}),
     f"""**Accuracy in % under latent attacks of equal length**, with 95% Wilson intervals, on
     {len(races.loc["AT"]):,} test images. Lower means a stronger attack. OM-PGD-{steps[EQUAL_COST]}
-    costs as much as OM-OSSA, and the long one has {steps[LONG]} steps. The ball holds the box
-    that the models trained on, so it is the harder threat model.""",
+    costs as much as OM-OSSA, and the long one has {steps[LONG]} steps. The ball's radius is
+    {radius:.2f}. It holds the box of η = {radius / w[0].numel() ** 0.5:.3g}, so it is the harder threat model.""",
 )
 leads = {rival: tables.with_interval(findings.lead(races, rival), 1) for rival in attacks}
 say(
@@ -174,6 +175,14 @@ table(
     f"""**The mean top eigenvalue** over {len(geometry.loc["AT"])} test images, and its factor
     against Normal's, with a paired 95% bootstrap interval. Each model is one training run.""",
 )
+latent = {name: findings.eigenvalue_factor(geometry, name, "latent").value for name in own}
+margins = geometry.groupby("model")["margin"].median()
+say(
+    f"""AT never sees a latent step, and leaves {latent["AT"]:.0%} of Normal's latent eigenvalue.
+    OM-AT, which trains on nothing else, leaves {latent["OM-AT (PGD)"]:.0%}. Of the other
+    {len(margins) - 1} models, {(margins > margins["Normal"]).sum()} have a larger median margin
+    than Normal, which greater confidence would need to explain the fall."""
+)
 
 # %% [markdown]
 # ## Does the eigenvalue say which images are fragile?
@@ -192,7 +201,17 @@ show(
 table(
     prediction_cells(geometry, TABLE_5),
     """**Rank correlation with the smallest breaking step**, with 95% bootstrap intervals. The
-    eigenvalue's sign is turned, so that 1 is perfect for both. *Lead* is their difference.""",
+    eigenvalue's sign is turned, so that 1 is perfect for both. *Lead* is their difference. *Both*
+    is margin / √λ₁, after Exercise 2; we added it once we had seen the other columns.""",
+)
+scores = [findings.prediction(geometry, name, "pixel") for name in TABLE_5]
+alone, together = (
+    sum(score[rival].value > score["margin"].value for score in scores)
+    for rival in ("eigenvalue", "both")
+)
+say(
+    f"""In pixels, the eigenvalue alone ranks the images better than the margin for {alone} of the
+    {len(scores)} models. The two together do so for {together}."""
 )
 
 # %% [markdown]
@@ -236,7 +255,7 @@ table(
 # \mathbb{E}\,\langle u, Qv \rangle^2 = \frac{\|v u^\top\|_F^2}{n} .
 # $$ (rotated-overlap)
 #
-# That exceeds $1/d$ whenever the two use the same columns, as digits do.
+# That exceeds $1/d$ whenever the two are concentrated in the same few columns, as digits are.
 
 # %%
 u, v = (image / image.norm() for image in torch.rand(2, 1, 1, 28, 28))
@@ -255,6 +274,8 @@ table(
     {tables.seeds(study.probes.settings.seeds)}, and the ratio has a 95% interval. A rotation of all
     the pixels would give {1 / 784:.4f}.""",
 )
+times = ratios.agg(lambda r: Estimate.of_factor(r).value)
+say(f"So Q takes the overlap from {times['undefended']:.0f} times chance to {times['OPP']:.1f}.")
 
 # %% [markdown]
 # ## Data that is not images
@@ -305,8 +326,8 @@ torch.testing.assert_close(spectral, plain)
 #
 # :::{dropdown} Solution
 # The distance is $|z| / \|\nabla z\|$, and $\lambda_1 = p_1 p_2 \|\nabla z\|^2$. So it equals
-# $|\log(p_1 / p_2)| \sqrt{p_1 p_2 / \lambda_1}$. The eigenvalue mixes the slope with the
-# confidence, and most of its spread over images is the confidence, which the margin also has.
+# $|\log(p_1 / p_2)| \sqrt{p_1 p_2 / \lambda_1}$. The eigenvalue has the slope, but it is
+# small both far from the boundary and wherever the model is flat. The margin tells the two apart.
 # :::
 
 # %% tags=["hide-cell"]

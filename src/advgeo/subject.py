@@ -134,5 +134,6 @@ def no_gradient_error() -> ValueError:
     return ValueError(
         "The model's output has no gradient with respect to its input, so a gradient attack would "
         "wrongly find it robust. Look for detach(), no_grad() or a round trip through NumPy or PIL "
-        "in its forward pass, or attack a differentiable surrogate with evaluate(source=...)."
+        "in its forward pass or any generator's, or attack a differentiable surrogate with "
+        "evaluate(source=...)."
     )

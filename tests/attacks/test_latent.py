@@ -61,6 +61,15 @@ def test_missing_latents_and_a_wrong_range_are_named(scene, attack):
         attack(Wrapped(generator, after=lambda images: 2 * images - 1), 0.1)(model, x, y, w)
 
 
+@pytest.mark.parametrize("attack", [OMPGD, OMOSSA])
+def test_latents_of_other_images_and_swapped_arguments_are_named(scene, attack):
+    model, generator, x, y, w, _ = scene
+    with pytest.raises(ValueError, match="same order"):
+        evaluate(model, (x, y, w.roll(1, 0)), {"it": attack(generator, 1e-6)})
+    with pytest.raises(TypeError, match="generator first"):
+        attack(0.1, generator)
+
+
 def test_the_pulled_back_matrix_is_jt_g_j_and_omossa_follows_its_top_eigenvector():
     generator = Generator(Architecture((8, 8), 4, 1)).freeze().double()
     model, w = mlp(3 * 8 * 8, 5).double(), generator.sample_latents(1)

@@ -21,6 +21,13 @@ FGSM_STEP = 1.2  # as a share of the budget
 class _WithGenerator:
     generator: nn.Module
 
+    def check_order(self) -> None:
+        if not isinstance(self.generator, nn.Module):
+            raise TypeError(
+                f"{type(self).__name__} takes the generator first, as a torch.nn.Module, and then "
+                f"eps. Its first argument was a {type(self.generator).__name__}."
+            )
+
     def draw(self, latents: Tensor, scene: Scene) -> Tensor:
         return drawn_by(self.generator, latents).to(scene.x.dtype)
 
@@ -33,6 +40,13 @@ class _WithGenerator:
                 f"{tuple(scene.x.shape[1:])}."
             )
         check_drawn(images, bounds)
+        # Training may augment x. A verdict may not, but a projection's error is let through.
+        x = scene.x[:2]
+        if scene.wants_verdicts and (images - x).square().mean() > x.var(correction=0) / 2 + 1e-6:
+            raise ValueError(
+                "The latents do not draw these images, so the attack would score other ones. "
+                "Check that both are in the same order, or pass x = generator(w)."
+            )
 
 
 # The second base puts the generator first among the fields.
@@ -43,6 +57,10 @@ class OMPGD(Boxed, _WithGenerator):
     `generator` is any module from latents to images within `bounds`, on the model's device.
     `eps` (L∞) and `step_size` are in the latents' own units.
     """
+
+    def __post_init__(self) -> None:
+        self.check_order()
+        super().__post_init__()
 
     def modules(self) -> tuple[nn.Module, ...]:
         return (self.generator,)
@@ -77,6 +95,7 @@ class OMOSSA(OSSA, _WithGenerator):
     """
 
     def __post_init__(self) -> None:
+        self.check_order()
         super().__post_init__()
         if isinstance(self.eps, Relative):
             raise ValueError("OMOSSA has no L2 budget in pixels to be Relative.")

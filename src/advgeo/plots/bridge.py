@@ -43,7 +43,9 @@ def predictors(geometry: pd.DataFrame, models: list[str]) -> Figure:
         images = geometry.loc[name].query("`pixel budget` > 0")
         for axis, column in zip(axes, ("pixel value", "margin"), strict=True):
             axis.scatter(images[column], images["pixel budget"], 7, COLOURS[name], label=name)
-    axes[0].set(xscale="log", xlabel="top eigenvalue", ylabel="smallest breaking L2 step")
+    axes[0].set(
+        xscale="log", yscale="log", xlabel="top eigenvalue", ylabel="smallest breaking L2 step"
+    )
     axes[1].set(xlabel="softmax margin")
     figure.legend(
         *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, markerscale=2

@@ -35,7 +35,8 @@ def eigenvalue_factor(geometry: pd.DataFrame, model: str, space: str) -> Estimat
 
 def prediction(geometry: pd.DataFrame, model: str, space: str) -> dict[str, Estimate]:
     """Rank correlations with the smallest breaking budget, on the images that `model` gets right:
-    of the eigenvalue (negated), of the margin, and the first's lead over the second."""
+    of the eigenvalue (negated), of the margin, the first's lead over the second, and of both
+    together as margin / √eigenvalue."""
     images = geometry.loc[model].query(f"`{space} budget` > 0")
     columns = -images[f"{space} value"], images["margin"], images[f"{space} budget"]
     samples = [column.to_numpy(float) for column in columns]
@@ -45,6 +46,7 @@ def prediction(geometry: pd.DataFrame, model: str, space: str) -> dict[str, Esti
         "lead": lambda value, margin, budget, axis: (
             _correlation(value, budget, axis) - _correlation(margin, budget, axis)
         ),
+        "both": lambda value, margin, budget, axis: _correlation(margin**2 / -value, budget, axis),
     }
     return {name: _bootstrapped(statistic, samples) for name, statistic in statistics.items()}
 

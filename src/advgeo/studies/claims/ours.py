@@ -25,9 +25,9 @@ def _tangent(model: str, study: BridgeStudy) -> Iterator[Check]:
     own = shares["own"]
     above = Estimate.of_mean(own - shares["noise"])
     yield Check("% in the tangent space, less a random direction's", above, low=0)
-    above = Estimate.of_mean(own - shares["other"])
-    yield Check("less another image's eigenvector's", above, low=0, limit="the control is noise")
-    yield Check("% in it", Estimate.of_mean(own), low=50, limit="a minor part counts")
+    above, smooth = Estimate.of_mean(own - shares["other"]), "mere smoothness counts"
+    yield Check("less another image's eigenvector's", above, low=LEAST_GAIN, limit=smooth)
+    yield Check("% in it", Estimate.of_mean(own), low=50, limit="under half of it will do")
 
 
 def _lowers(model: str, spaces: tuple[str, str], study: BridgeStudy) -> Iterator[Check]:
@@ -37,17 +37,24 @@ def _lowers(model: str, spaces: tuple[str, str], study: BridgeStudy) -> Iterator
 
 
 def _predicts(study: BridgeStudy) -> Iterator[Check]:
-    found = findings.prediction(study.geometry(), "DMAT", "pixel")
-    yield Check("rank correlation, for DMAT", found["eigenvalue"], low=0)
-    yield Check("lead over the margin", found["lead"], low=0, limit="the margin is not allowed")
+    for model in "DMAT", "Normal":
+        found = findings.prediction(study.geometry(), model, "pixel")
+        yield Check(
+            f"rank correlation, for {model}", found["eigenvalue"], low=0, limit="it is DMAT's"
+        )
+        yield Check(
+            "lead over the margin", found["lead"], low=0, limit="it need not beat the margin"
+        )
 
 
 def _drawing(study: BridgeStudy) -> Iterator[Check]:
     frame, counts = study.drawings().query("not clipped"), (1, max(study.settings.rotations))
     gain = gap(frame, "count", counts, attacker="one Q")
-    yield Check("gain against an attack on one of the Qs", gain, low=LEAST_GAIN)
-    left = Estimate.of_mean(by_seed(frame, count=counts[1], attacker="averaged"))
-    yield Check("fooling ratio, averaged", left, high=5, limit="the attacker does not average")
+    yield Check(f"gain against an attack on one of {counts[1]} Qs", gain, low=LEAST_GAIN)
+    for attacker in "fresh draws", "averaged":
+        value, low, high = Estimate.of_mean(by_seed(frame, count=counts[1], attacker=attacker))
+        left, fixed = Estimate(value, low, min(high, 100)), "the attacker keeps to one Q"
+        yield Check(f"fooling ratio, {attacker}", left, high=5, limit=fixed)
 
 
 def _as_if_random(study: BridgeStudy) -> Iterator[Check]:
@@ -56,27 +63,31 @@ def _as_if_random(study: BridgeStudy) -> Iterator[Check]:
     yield Check("squared cosine over its expectation", ratio, 0.5, 2)
 
 
-def _on_tables(column: str, pair: tuple, least: float, study: BridgeStudy) -> Iterator[Check]:
+def _on_table(
+    table: str, column: str, pair: tuple, least: float, study: BridgeStudy
+) -> Iterator[Check]:
     frame = study.tables().query(f"epsilon == {EPSILON}")
-    labels, splits = {"model": "undefended", "attack": ITS_ATTACKS}, study.settings.table_seeds
-    for table in TABLES:
-        found = findings.over_splits(gap(frame, column, pair, table=table, **labels), splits)
-        yield Check(table, found, low=least, limit="the table is the wines'")
+    naive = gap(frame, column, pair, table=table, model="undefended", attack=ITS_ATTACKS)
+    yield Check("gap", findings.over_splits(naive, study.settings.table_seeds), low=least)
 
 
 _CHECKS: dict[str, Callable] = {
     "The top eigenvector is the best latent attack": _best_direction,
-    "The most sensitive pixel direction lies along the manifold": partial(_tangent, "Normal"),
-    "After AT, that direction lies along the manifold": partial(_tangent, "AT"),
+    "Normal's most sensitive pixel direction is along the manifold": partial(_tangent, "Normal"),
+    "AT's is along the manifold": partial(_tangent, "AT"),
     "AT lowers the top eigenvalue": partial(_lowers, "AT", ("pixel", "latent")),
     "OM-AT lowers it": partial(_lowers, "OM-AT (PGD)", ("latent", "pixel")),
     "DMAT lowers it": partial(_lowers, "DMAT", ("pixel", "latent")),
     "The top eigenvalue predicts the breaking budget": _predicts,
     "Drawing Q at random protects a model": _drawing,
     "Behind Q, eigenvectors overlap as if rotated at random": _as_if_random,
-    "OSSA beats FGSM on tables": partial(_on_tables, "attack", ("OSSA", "FGSM"), 0),
-    "OPP weakens transfer on tables": partial(
-        _on_tables, "model", ("undefended", "OPP"), LEAST_GAIN
-    ),
+    **{
+        f"{words} on the {table} table": partial(_on_table, table, *comparison)
+        for words, *comparison in (
+            ("OSSA beats FGSM", "attack", ("OSSA", "FGSM"), 0),
+            ("OPP weakens transfer", "model", ("undefended", "OPP"), LEAST_GAIN),
+        )
+        for table in TABLES
+    },
 }
 CLAIMS = [Claim(words, "", "bridge", "bridge", checks) for words, checks in _CHECKS.items()]
