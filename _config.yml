@@ -29,6 +29,8 @@ sphinx:
       - sphinxcontrib.bibtex
     html_static_path: [book/static]
     html_css_files: [book.css]
+    html_theme_options:
+      navbar_persistent: []  # or a bar holds a second search box
     nb_render_markdown_format: myst
     myst_heading_anchors: 2
     nb_code_prompt_show: Show the code

@@ -64,7 +64,7 @@ dmat = study.dmat
 # \qquad G_w = J^\top G_x J .
 # $$ (latent-fisher)
 #
-# $G_w$ is simply the Fisher matrix of the classifier composed with the generator, so it needs no new
+# $G_w$ is the Fisher matrix of the classifier composed with the generator, so it needs no new
 # solver. Here it is both ways, for one image. The first never forms $J$.
 
 # %%
@@ -118,7 +118,8 @@ table(
     f"""**Accuracy in % under latent attacks of equal length**, with 95% Wilson intervals, on
     {len(races.loc["AT"]):,} test images. Lower means a stronger attack. OM-PGD-{steps[EQUAL_COST]}
     costs as much as OM-OSSA, and the long one has {steps[LONG]} steps. The ball's radius is
-    {radius:.2f}. It holds the box of η = {radius / w[0].numel() ** 0.5:.3g}, so it is the harder threat model.""",
+    {radius:.2f}. It holds the box of η = {radius / w[0].numel() ** 0.5:.3g}, so it is the
+    harder threat model.""",
 )
 leads = {rival: tables.with_interval(findings.lead(races, rival), 1) for rival in attacks}
 say(
@@ -179,9 +180,9 @@ latent = {name: findings.eigenvalue_factor(geometry, name, "latent").value for n
 margins = geometry.groupby("model")["margin"].median()
 say(
     f"""AT never sees a latent step, and leaves {latent["AT"]:.0%} of Normal's latent eigenvalue.
-    OM-AT, which trains on nothing else, leaves {latent["OM-AT (PGD)"]:.0%}. Of the other
-    {len(margins) - 1} models, {(margins > margins["Normal"]).sum()} have a larger median margin
-    than Normal, which greater confidence would need to explain the fall."""
+    OM-AT, which trains on nothing else, leaves {latent["OM-AT (PGD)"]:.0%}. Confidence could
+    explain the fall only for a model that is surer than Normal. By median margin, that is
+    {(margins > margins["Normal"]).sum()} of the {len(margins) - 1}."""
 )
 
 # %% [markdown]
@@ -302,6 +303,8 @@ table(
 # %% [markdown]
 # A dense layer can absorb any rotation, and gradient descent treats every rotation of its input
 # alike. So there is nothing for $Q$ to disturb, as with [the MLP on digits](probes.ipynb).
+#
+# [The claims page](claims.ipynb) gives each question of this chapter a verdict.
 #
 # ## Exercises
 #

@@ -57,10 +57,12 @@ def test_predictions_are_spearmans_on_the_images_that_are_read_correctly():
     rng = np.random.default_rng(0)
     budget = np.r_[np.zeros(20), rng.random(79), math.inf]
     value, margin = -budget.clip(max=2) + rng.normal(size=(2, 100)) / 3
-    frame = pd.DataFrame({"pixel budget": budget, "pixel value": value, "margin": -margin})
+    value, margin = np.exp(value), np.exp(-margin)
+    frame = pd.DataFrame({"pixel budget": budget, "pixel value": value, "margin": margin})
     found = findings.prediction(pd.concat({"AT": frame}), "AT", "pixel")
-    expected = [stats.spearmanr(-column[20:], budget[20:]).statistic for column in (value, margin)]
-    assert [e.value for e in found.values()] == pytest.approx([*expected, -np.diff(expected)[0]])
+    columns = -value, margin, margin / np.sqrt(value)
+    first, second, both = (stats.spearmanr(c[20:], budget[20:]).statistic for c in columns)
+    assert [e.value for e in found.values()] == pytest.approx([first, second, first - second, both])
     assert all(e.low < e.value < e.high for e in found.values())
 
 

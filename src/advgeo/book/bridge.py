@@ -36,7 +36,10 @@ def prediction_cells(geometry: pd.DataFrame, models: Sequence[str]) -> pd.DataFr
     """A row for each space and model, with the estimates of `findings.prediction`."""
     rows = [
         {"space": f"{space}s", "model": model}
-        | {k: with_interval(e, 2) for k, e in findings.prediction(geometry, model, space).items()}
+        | {
+            name: with_interval(estimate, 2).replace(" (", "\n(")
+            for name, estimate in findings.prediction(geometry, model, space).items()
+        }
         for space in findings.SPACES
         for model in models
     ]

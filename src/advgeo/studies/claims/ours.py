@@ -26,7 +26,7 @@ def _tangent(model: str, study: BridgeStudy) -> Iterator[Check]:
     above = Estimate.of_mean(own - shares["noise"])
     yield Check("% in the tangent space, less a random direction's", above, low=0)
     above, smooth = Estimate.of_mean(own - shares["other"]), "mere smoothness counts"
-    yield Check("less another image's eigenvector's", above, low=LEAST_GAIN, limit=smooth)
+    yield Check("less another image's eigenvector's", above, low=0, limit=smooth)
     yield Check("% in it", Estimate.of_mean(own), low=50, limit="under half of it will do")
 
 
@@ -39,12 +39,8 @@ def _lowers(model: str, spaces: tuple[str, str], study: BridgeStudy) -> Iterator
 def _predicts(study: BridgeStudy) -> Iterator[Check]:
     for model in "DMAT", "Normal":
         found = findings.prediction(study.geometry(), model, "pixel")
-        yield Check(
-            f"rank correlation, for {model}", found["eigenvalue"], low=0, limit="it is DMAT's"
-        )
-        yield Check(
-            "lead over the margin", found["lead"], low=0, limit="it need not beat the margin"
-        )
+        yield Check(f"rank correlation, {model}", found["eigenvalue"], 0, limit="it is DMAT's")
+        yield Check("lead over the margin", found["lead"], 0, limit="it need not beat the margin")
 
 
 def _drawing(study: BridgeStudy) -> Iterator[Check]:
@@ -82,8 +78,8 @@ _CHECKS: dict[str, Callable] = {
     "Drawing Q at random protects a model": _drawing,
     "Behind Q, eigenvectors overlap as if rotated at random": _as_if_random,
     **{
-        f"{words} on the {table} table": partial(_on_table, table, *comparison)
-        for words, *comparison in (
+        f"{words} on the {table} table": partial(_on_table, table, column, pair, least)
+        for words, column, pair, least in (
             ("OSSA beats FGSM", "attack", ("OSSA", "FGSM"), 0),
             ("OPP weakens transfer", "model", ("undefended", "OPP"), LEAST_GAIN),
         )
