@@ -84,7 +84,8 @@ assert (image / top.values[0] - top.vectors[0, 0].flatten()).norm() < 0.01
 # latent dimensions.
 
 # %%
-radius = dmat.latent_budget(dmat.settings.eta).value(study.store) * w[0].numel() ** 0.5
+eta = dmat.latent_budget(dmat.settings.eta).value(study.store)
+radius = eta * w[0].numel() ** 0.5
 along = OMOSSA(generator, radius)(model, x, y, latents=w).inputs
 
 # %% tags=["remove-input"]
@@ -104,9 +105,9 @@ show(
 # ## Is it a good attack?
 #
 # Every rival below may go equally far. OM-FGSM goes from $w$ to a corner of the box (unlike
-# `OMFGSM`, it has no random start), *gradient*
-# follows the loss's gradient itself, and OM-PGD searches the whole $L_2$ ball. OM-OSSA needs a
-# backward pass for each class but one, so we also give OM-PGD just that much work.
+# `OMFGSM`, it has no random start), *gradient* follows the loss's gradient itself, and OM-PGD
+# searches the whole $L_2$ ball. OM-OSSA needs a backward pass for each class but one, so we also
+# give OM-PGD just that much work.
 
 # %% tags=["remove-input"]
 races = study.races()
@@ -118,8 +119,7 @@ table(
     f"""**Accuracy in % under latent attacks of equal length**, with 95% Wilson intervals, on
     {len(races.loc["AT"]):,} test images. Lower means a stronger attack. OM-PGD-{steps[EQUAL_COST]}
     costs as much as OM-OSSA, and the long one has {steps[LONG]} steps. The ball's radius is
-    {radius:.2f}. It holds the box of η = {radius / w[0].numel() ** 0.5:.3g}, so it is the
-    harder threat model.""",
+    {radius:.2f}. It holds the box of η = {eta:.3g}, so it is the harder threat model.""",
 )
 leads = {rival: tables.with_interval(findings.lead(races, rival), 1) for rival in attacks}
 say(
@@ -166,8 +166,8 @@ say(
 #
 # $\lambda_1$ of $G_x$ is the sensitivity to any pixel step, and $\lambda_1$ of $G_w$ to steps along
 # the manifold. They have different units, so compare each with the Normal model's. Both also fall
-# when a model is merely surer of itself, so the table shows the *softmax margin*: the largest
-# probability less the second.
+# when a model is merely very sure of itself, or when its logits merely shrink. So the table shows
+# the *softmax margin*: the largest probability less the second.
 
 # %% tags=["remove-input"]
 geometry = study.geometry()
@@ -176,13 +176,13 @@ table(
     f"""**The mean top eigenvalue** over {len(geometry.loc["AT"])} test images, and its factor
     against Normal's, with a paired 95% bootstrap interval. Each model is one training run.""",
 )
-latent = {name: findings.eigenvalue_factor(geometry, name, "latent").value for name in own}
+at, om_at = (findings.eigenvalue_factor(geometry, n, "latent").value for n in ("AT", "OM-AT (PGD)"))
 margins = geometry.groupby("model")["margin"].median()
 say(
-    f"""AT never sees a latent step, and leaves {latent["AT"]:.0%} of Normal's latent eigenvalue.
-    OM-AT, which trains on nothing else, leaves {latent["OM-AT (PGD)"]:.0%}. Confidence could
-    explain the fall only for a model that is surer than Normal. By median margin, that is
-    {(margins > margins["Normal"]).sum()} of the {len(margins) - 1}."""
+    f"""AT never sees a latent step, and leaves {at:.0%} of Normal's latent eigenvalue.
+    OM-AT, which trains on nothing else, leaves {om_at:.0%}. The median margin is below
+    Normal's for {(margins < margins["Normal"]).sum()} of the other {len(margins) - 1} models.
+    There, part of the fall may be smaller logits and not a further boundary."""
 )
 
 # %% [markdown]
@@ -199,13 +199,18 @@ show(
 )
 
 # %% tags=["remove-input"]
+predictions = {
+    (space, name): findings.prediction(geometry, name, space)
+    for space in findings.SPACES
+    for name in TABLE_5
+}
 table(
-    prediction_cells(geometry, TABLE_5),
+    prediction_cells(predictions),
     """**Rank correlation with the smallest breaking step**, with 95% bootstrap intervals. The
-    eigenvalue's sign is turned, so that 1 is perfect for both. *Lead* is their difference. *Both*
+    eigenvalue's sign is turned, so that 1 is perfect for each. *Lead* is their difference. *Both*
     is margin / √λ₁, after Exercise 2; we added it once we had seen the other columns.""",
 )
-scores = [findings.prediction(geometry, name, "pixel") for name in TABLE_5]
+scores = [predictions["pixel", name] for name in TABLE_5]
 alone, together = (
     sum(score[rival].value > score["margin"].value for score in scores)
     for rival in ("eigenvalue", "both")

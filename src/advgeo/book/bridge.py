@@ -1,11 +1,12 @@
 """The study and the tables of the chapter that joins the two papers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
 from advgeo.book.chapter import Chapter
 from advgeo.book.dmat import dmat_study
+from advgeo.evaluation.estimates import Estimate
 from advgeo.plots.tables import with_interval
 from advgeo.studies.bridge import findings
 from advgeo.studies.bridge.study import BridgeStudy
@@ -32,15 +33,11 @@ def eigenvalue_cells(geometry: pd.DataFrame, models: Sequence[str]) -> pd.DataFr
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
 
 
-def prediction_cells(geometry: pd.DataFrame, models: Sequence[str]) -> pd.DataFrame:
-    """A row for each space and model, with the estimates of `findings.prediction`."""
+def prediction_cells(predictions: Mapping[tuple[str, str], Mapping[str, Estimate]]) -> pd.DataFrame:
+    """A row for each space and model, from their estimates of `findings.prediction`."""
     rows = [
         {"space": f"{space}s", "model": model}
-        | {
-            name: with_interval(estimate, 2).replace(" (", "\n(")
-            for name, estimate in findings.prediction(geometry, model, space).items()
-        }
-        for space in findings.SPACES
-        for model in models
+        | {name: with_interval(e, 2).replace(" (", "\n(") for name, e in estimates.items()}
+        for (space, model), estimates in predictions.items()
     ]
     return pd.DataFrame(rows)
