@@ -33,7 +33,7 @@ import torch
 from torch import nn
 
 import advgeo
-from advgeo.attacks import FGM, OMOSSA, OSSA
+from advgeo.attacks import OMOSSA
 from advgeo.book import open_chapter, say, show, table
 from advgeo.book.bridge import bridge_study, eigenvalue_cells, prediction_cells
 from advgeo.evaluation.estimates import Estimate
@@ -125,7 +125,8 @@ leads = {rival: tables.with_interval(findings.lead(races, rival), 1) for rival i
 say(
     f"""Averaged over the models, OM-OSSA's lead in points is {leads["OM-FGSM"]} over OM-FGSM,
     {leads["gradient"]} over the gradient, and {leads[EQUAL_COST]} over OM-PGD at equal cost.
-    The gradient takes one backward pass. Exercise 1 shows why it is hard to beat."""
+    The gradient takes one backward pass. It is hard to beat for the same reason as in pixels:
+    with two likely classes, [it is the top eigenvector](ossa.ipynb) (Exercise 1 there)."""
 )
 
 # %% [markdown]
@@ -313,20 +314,28 @@ table(
 #
 # ## Exercises
 #
-# **1. Two classes.** Show that with two classes the top eigenvector is the loss's gradient, on the
-# manifold or off it.
+# **1. How sensitive can the latent be?** Bound the top eigenvalue of $G_w$ by that of $G_x$. When
+# is the bound met? Why can the two eigenvalues not be compared as they stand?
 #
 # :::{dropdown} Solution
-# With $z$ the difference of the two logits, $G = p_1 p_2\, \nabla z\, \nabla z^\top$ has rank one,
-# and the loss's gradient is a multiple of $\nabla z$ too. With more classes this nearly holds
-# wherever two of them share most of the probability.
+# $s^\top G_w s = (Js)^\top G_x (Js) \le \lambda_1(G_x)\, \|Js\|^2$, so
+# $\lambda_1(G_w) \le \|J\|_2^2\, \lambda_1(G_x)$. They are equal if the step that the generator
+# stretches most draws the top eigenvector of $G_x$. The factor $\|J\|_2^2$ depends on the latent's
+# units: $g(2w)$ draws the same manifold, with four times the eigenvalue. So we compare models only
+# within one space.
 # :::
 
 # %% tags=["hide-cell"]
-two = nn.Sequential(nn.Linear(5, 8), nn.Tanh(), nn.Linear(8, 2))
-points, labels = torch.randn(6, 5), torch.zeros(6, dtype=torch.long)
-spectral, plain = (kind(0.01, bounds=None)(two, points, labels).inputs for kind in (OSSA, FGM))
-torch.testing.assert_close(spectral, plain)
+small = nn.Sequential(nn.Linear(5, 8), nn.Tanh(), nn.Linear(8, 3))
+plane, codes = nn.Linear(2, 5, bias=False).requires_grad_(False), torch.randn(6, 2)
+points = plane(codes)
+pulled = advgeo.fisher.spectrum(PullBack(small, plane), codes).values[:, 0]
+stretch = torch.linalg.matrix_norm(plane.weight, 2) ** 2
+assert (pulled <= stretch * advgeo.fisher.spectrum(small, points).values[:, 0]).all()
+
+plane.weight *= 2
+rescaled = advgeo.fisher.spectrum(PullBack(small, plane), codes / 2).values[:, 0]
+torch.testing.assert_close(rescaled, 4 * pulled)
 
 # %% [markdown]
 # **2. The eigenvalue and the distance.** For a linear model of two classes, write the distance to

@@ -33,7 +33,8 @@ class _WithGenerator:
 
     @torch.no_grad()
     def check_generator(self, scene: Scene, bounds: Bounds) -> None:
-        images = self.draw(_latents_of(scene)[:2], scene)
+        ends = [0, -1]  # one image dropped anywhere puts the last out of step
+        images = self.draw(_latents_of(scene)[ends], scene)
         if images.shape[1:] != scene.x.shape[1:]:
             raise ValueError(
                 f"The generator makes images of shape {tuple(images.shape[1:])}, but x has "
@@ -41,7 +42,7 @@ class _WithGenerator:
             )
         check_drawn(images, bounds)
         # Training may augment x. A verdict may not, but a projection's error is let through.
-        x = scene.x[:2]
+        x = scene.x[ends]
         if scene.wants_verdicts and (images - x).square().mean() > x.var(correction=0) / 2 + 1e-6:
             raise ValueError(
                 "The latents do not draw these images, so the attack would score other ones. "
