@@ -64,7 +64,7 @@ def test_missing_latents_and_a_wrong_range_are_named(scene, attack):
 @pytest.mark.parametrize("attack", [OMPGD, OMOSSA])
 def test_latents_of_other_images_and_swapped_arguments_are_named(scene, attack):
     model, generator, x, y, w, _ = scene
-    for latents in w.roll(1, 0), torch.cat([w[:3], w[3:].roll(1, 0)]):
+    for latents in w.roll(1, 0), torch.cat([w[:-1], -w[-1:]]):
         with pytest.raises(ValueError, match="same order"):
             evaluate(model, (x, y, latents), {"it": attack(generator, 1e-6)})
     with pytest.raises(TypeError, match="generator first"):
